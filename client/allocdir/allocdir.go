@@ -1,0 +1,61 @@
+// Package allocdir lays out, builds and removes an allocation's directory:
+//
+//	<alloc ID>/alloc/{data,logs,tmp}
+//	<alloc ID>/<task>/{local,secrets,private,tmp}
+//
+// Tasks can write everywhere below the top directory, while the agent may be
+// root. So nothing here follows a symbolic link below the top, and other code
+// must go in through an os.Root or a descriptor, never by a joined path.
+package allocdir
+
+import (
+	"path/filepath"
+	"strings"
+)
+
+// The names of the fixed directories.
+const (
+	sharedName  = "alloc"
+	dataName    = "data"
+	logsName    = "logs"
+	tmpName     = "tmp"
+	localName   = "local"
+	secretsName = "secrets"
+	privateName = "private"
+)
+
+// Dir is the absolute path of one allocation's directory, which need not exist yet.
+type Dir string
+
+// New returns the directory of an allocation under root, the client's absolute alloc_dir.
+func New(root, allocID string) Dir { return Dir(filepath.Join(root, allocID)) }
+
+// Shared is the directory that the allocation's tasks share, NOMAD_ALLOC_DIR.
+func (d Dir) Shared() string { return filepath.Join(string(d), sharedName) }
+
+// Task returns the directory of one of the allocation's tasks.
+func (d Dir) Task(name string) TaskDir { return TaskDir{Alloc: d, Name: name} }
+
+// TaskDir is one task's directory.
+type TaskDir struct {
+	Alloc Dir
+	Name  string
+}
+
+// Path is the directory itself, in which the task starts.
+func (t TaskDir) Path() string { return filepath.Join(string(t.Alloc), t.Name) }
+
+// Local is NOMAD_TASK_DIR.
+func (t TaskDir) Local() string { return filepath.Join(t.Path(), localName) }
+
+// Secrets is NOMAD_SECRETS_DIR.
+func (t TaskDir) Secrets() string { return filepath.Join(t.Path(), secretsName) }
+
+// IsSecret reports whether a path is, or lies in, a task's secrets or private
+// directory. The path is relative to the allocation's directory, clean, and
+// free of links. Case is ignored, as some file systems ignore it.
+func IsSecret(path string) bool {
+	top, rest, _ := strings.Cut(path, "/")
+	second, _, _ := strings.Cut(rest, "/")
+	return top != sharedName && (strings.EqualFold(second, secretsName) || strings.EqualFold(second, privateName))
+}
