@@ -1,0 +1,63 @@
+package cmd
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/hashicorp/nomad/api"
+)
+
+// Streams are a process's standard streams.
+type Streams struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+// Env is what a running command works with.
+type Env struct {
+	*Printer          // standard output
+	Err      *Printer // standard error
+
+	// Raw is for bytes that must pass unchanged, such as a task's logs or a jobspec on standard input.
+	Raw Streams
+
+	// Client and its Config are set for a Command with API.
+	Client *api.Client
+	Config *api.Config
+
+	answers *bufio.Scanner
+}
+
+func newEnv(streams Streams, color colorChoice) *Env {
+	return &Env{Printer: newPrinter(streams.Out, color), Err: newPrinter(streams.Err, color), Raw: streams}
+}
+
+// Report prints an error as the frame does, for a command that carries on after it.
+func (e *Env) Report(err error) {
+	e.Err.Styled(Red, "%s", strings.TrimRight(err.Error(), "\n"))
+}
+
+// AllNamespaces reports whether the user asked for the namespace *.
+func (e *Env) AllNamespaces() bool { return e.Config.Namespace == api.AllNamespacesNamespace }
+
+// Confirm asks a question. Anything but a clear yes or no is an error, so a script never passes by accident.
+func (e *Env) Confirm(question string) (bool, error) {
+	fmt.Fprintf(e.Raw.Out, "%s [y/N] ", harmless(question))
+	if e.answers == nil {
+		e.answers = bufio.NewScanner(e.Raw.In)
+	}
+	if !e.answers.Scan() {
+		return false, errors.New("No answer on standard input. Pass -yes to go ahead without asking.")
+	}
+	switch strings.ToLower(strings.TrimSpace(e.answers.Text())) {
+	case "y", "yes":
+		return true, nil
+	case "", "n", "no":
+		return false, nil
+	default:
+		return false, errors.New("The answer must be y or n.")
+	}
+}
