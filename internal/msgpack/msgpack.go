@@ -1,0 +1,53 @@
+// Package msgpack is the one binary encoding of Drover's types. RPC, the Raft
+// log, snapshots and the client's state all use it, with Nomad's wire settings:
+// a struct is a map keyed by Go field name, and json tags are ignored.
+package msgpack
+
+import (
+	"io"
+	"reflect"
+
+	"github.com/hashicorp/go-msgpack/v2/codec"
+)
+
+var handle = newHandle()
+
+func newHandle() *codec.MsgpackHandle {
+	h := &codec.MsgpackHandle{}
+	h.RawToString = true
+	h.TimeNotBuiltin = true
+	h.MapType = reflect.TypeFor[map[string]any]()
+	h.TypeInfos = codec.NewTypeInfos([]string{"codec"})
+	return h
+}
+
+type (
+	// Encoder writes a sequence of values.
+	Encoder = codec.Encoder
+	// Decoder reads a sequence of values, and never reads ahead of one.
+	Decoder = codec.Decoder
+)
+
+// NewEncoder returns an Encoder that writes to w in small pieces: buffer w.
+func NewEncoder(w io.Writer) *Encoder { return codec.NewEncoder(w, handle) }
+
+// NewDecoder returns a Decoder that reads from r in small pieces: buffer r.
+// It trusts its input. Use ReadValue on what comes from the network.
+func NewDecoder(r io.Reader) *Decoder { return codec.NewDecoder(r, handle) }
+
+// Marshal encodes the values one after another.
+func Marshal(values ...any) ([]byte, error) {
+	out := make([]byte, 0, 512)
+	enc := codec.NewEncoderBytes(&out, handle)
+	for _, v := range values {
+		if err := enc.Encode(v); err != nil {
+			return nil, err
+		}
+	}
+	return out, nil
+}
+
+// Unmarshal decodes the first value of data into the pointer v.
+func Unmarshal(data []byte, v any) error {
+	return codec.NewDecoderBytes(data, handle).Decode(v)
+}
