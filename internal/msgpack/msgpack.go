@@ -32,7 +32,7 @@ type (
 func NewEncoder(w io.Writer) *Encoder { return codec.NewEncoder(w, handle) }
 
 // NewDecoder returns a Decoder that reads from r in small pieces: buffer r.
-// It trusts its input. Use ReadValue on what comes from the network.
+// It trusts its input. Use Read on what comes from the network.
 func NewDecoder(r io.Reader) *Decoder { return codec.NewDecoder(r, handle) }
 
 // Marshal encodes the values one after another.

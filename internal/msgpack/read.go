@@ -1,0 +1,146 @@
+package msgpack
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+)
+
+// maxDepth bounds the nesting of a value, and so the decoder's recursion.
+const maxDepth = 500
+
+// ErrTooLarge is returned for a value over the limit given to Read.
+var ErrTooLarge = errors.New("message is too large")
+
+// Read decodes the next value of r into the pointer v, or skips it if v is nil.
+// It first takes in the whole value, so that a length or a depth which the
+// sender made up costs no more than the bytes really sent, and at most limit.
+// It returns io.EOF only if r ends before the value starts.
+func Read(r *bufio.Reader, v any, limit int) error {
+	if _, err := r.Peek(1); err != nil {
+		return err
+	}
+	s := scanner{r: r, limit: limit, data: make([]byte, 0, min(r.Buffered(), limit))}
+	if err := s.value(0); errors.Is(err, io.EOF) {
+		return io.ErrUnexpectedEOF
+	} else if err != nil || v == nil {
+		return err
+	}
+	if err := Unmarshal(s.data, v); err != nil {
+		return &DecodeError{cause: err}
+	}
+	return nil
+}
+
+// DecodeError says that a well-formed value does not fit its Go type. The reader is at the next value.
+type DecodeError struct{ cause error }
+
+func (e *DecodeError) Error() string { return e.cause.Error() }
+
+// scanner copies one value from r to data.
+type scanner struct {
+	r     *bufio.Reader
+	limit int
+	data  []byte
+}
+
+func (s *scanner) value(depth int) error {
+	if depth > maxDepth {
+		return fmt.Errorf("message is nested more than %d deep", maxDepth)
+	}
+	tag, err := s.number(1)
+	if err != nil {
+		return err
+	}
+	form, ok := formOf(byte(tag))
+	if !ok {
+		return fmt.Errorf("byte %#x does not start a msgpack value", tag)
+	}
+	count, err := s.number(form.countWidth)
+	if err != nil {
+		return err
+	}
+	count += form.count
+	if form.valuesEach == 0 {
+		return s.take(count)
+	}
+	for range count * form.valuesEach {
+		if err := s.value(depth + 1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// number takes a big-endian integer of that many bytes.
+func (s *scanner) number(width int) (int, error) {
+	if len(s.data)+width > s.limit {
+		return 0, s.tooLarge()
+	}
+	n := 0
+	for range width {
+		b, err := s.r.ReadByte()
+		if err != nil {
+			return 0, err
+		}
+		s.data = append(s.data, b)
+		n = n<<8 | int(b)
+	}
+	return n, nil
+}
+
+// take copies n bytes, growing data only as they arrive.
+func (s *scanner) take(n int) error {
+	if len(s.data)+n > s.limit {
+		return s.tooLarge()
+	}
+	for n > 0 {
+		start, step := len(s.data), min(n, 64<<10)
+		s.data = slices.Grow(s.data, step)[:start+step]
+		if _, err := io.ReadFull(s.r, s.data[start:]); err != nil {
+			return err
+		}
+		n -= step
+	}
+	return nil
+}
+
+func (s *scanner) tooLarge() error {
+	return fmt.Errorf("%w: the limit is %d bytes", ErrTooLarge, s.limit)
+}
+
+// form says what follows a value's first byte: count items, plus the number in
+// the next countWidth bytes. An item is a byte, or valuesEach whole values.
+type form struct {
+	count, countWidth, valuesEach int
+}
+
+func formOf(tag byte) (form, bool) {
+	switch {
+	case tag <= 0x7f || tag >= 0xe0 || tag == 0xc0 || tag == 0xc2 || tag == 0xc3: // small integer, nil, bool
+		return form{}, true
+	case tag <= 0x8f: // short map
+		return form{count: int(tag & 0x0f), valuesEach: 2}, true
+	case tag <= 0x9f: // short array
+		return form{count: int(tag & 0x0f), valuesEach: 1}, true
+	case tag <= 0xbf: // short string
+		return form{count: int(tag & 0x1f)}, true
+	case tag == 0xc1: // unassigned
+		return form{}, false
+	case tag <= 0xc6: // bytes
+		return form{countWidth: 1 << (tag - 0xc4)}, true
+	case tag <= 0xc9: // extension
+		return form{count: 1, countWidth: 1 << (tag - 0xc7)}, true
+	case tag <= 0xd3: // float, integer
+		return form{count: 1 << (tag & 3)}, true
+	case tag <= 0xd8: // extension of fixed size
+		return form{count: 1 + 1<<(tag-0xd4)}, true
+	case tag <= 0xdb: // string
+		return form{countWidth: 1 << (tag - 0xd9)}, true
+	case tag <= 0xdd: // array
+		return form{countWidth: 2 << (tag - 0xdc), valuesEach: 1}, true
+	}
+	return form{countWidth: 2 << (tag - 0xde), valuesEach: 2}, true // map
+}

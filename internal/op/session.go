@@ -1,0 +1,81 @@
+package op
+
+import (
+	"time"
+
+	"github.com/drover-sched/drover/internal/model"
+)
+
+// What a client calls to take part in a cluster. Its AuthToken is its identity
+// or its secret, except in a first RegisterNode, which proves itself by the node's secret.
+var (
+	RegisterNode   = write[*NodeRegisterRequest, NodeUpdateReply]("Node.Register", anyone)
+	Heartbeat      = write[*HeartbeatRequest, NodeUpdateReply]("Node.UpdateStatus", nodeItself)
+	WatchAllocs    = read[*NodeRequest, ClientAllocsReply]("Node.GetClientAllocs", nodeItself)
+	FetchAllocs    = read[*AllocsRequest, AllocsReply]("Alloc.GetAllocs", nodeItself)
+	ReportAllocs   = write[*AllocReportRequest, WriteMeta]("Node.UpdateAlloc", nodeItself)
+	EmitNodeEvents = write[*NodeEventsRequest, WriteMeta]("Node.EmitEvents", nodeItself)
+)
+
+type NodeRegisterRequest struct {
+	WriteRequest
+	Node *model.Node
+}
+
+type HeartbeatRequest struct {
+	WriteRequest
+	NodeID               string
+	Status               model.NodeStatus
+	ForceIdentityRenewal bool
+}
+
+// NodeUpdateReply answers a registration or a heartbeat. Index is 0 unless something was written.
+type NodeUpdateReply struct {
+	QueryMeta
+	HeartbeatTTL          time.Duration
+	EvalIDs               []string
+	EvalCreateIndex       uint64
+	NodeModifyIndex       uint64
+	LeaderRPCAddr         string
+	NumNodes              int32
+	Servers               []*ServerInfo
+	SchedulingEligibility model.Eligibility
+	SignedIdentity        *model.Credential // nil unless one was issued
+}
+
+// ServerInfo is where a client can reach a server.
+type ServerInfo struct {
+	RPCAdvertiseAddr string
+	Datacenter       string
+}
+
+// ClientAllocsReply lists all of a node's allocations, ended ones too.
+type ClientAllocsReply struct {
+	QueryMeta
+	Allocs        map[string]uint64 // ID to AllocModifyIndex
+	MigrateTokens map[string]model.Credential
+}
+
+// AllocsRequest fetches whole allocations. If one is unknown, the reply has none.
+type AllocsRequest struct {
+	QueryOptions
+	AllocIDs []string
+}
+
+type AllocsReply struct {
+	QueryMeta
+	Allocs []*model.Allocation
+}
+
+// AllocReportRequest tells the servers what allocations are doing. Each has
+// only ID, NodeID, ClientStatus, ClientDescription, TaskStates,
+// DeploymentStatus and NetworkStatus.
+type AllocReportRequest struct {
+	WriteRequest
+	Alloc []*model.Allocation
+}
+
+type NodeEventsRequest struct {
+	WriteRequest
+	NodeEvents map[string][]*model.NodeEvent // by node ID
+}
