@@ -1,0 +1,124 @@
+// Package wire carries operations over TCP in Nomad's RPC protocol.
+//
+// The dialer's first byte picks a protocol. A long-lived connection is a
+// Session: it is multiplexed with yamux, and either end opens streams on it,
+// each of which again starts with a protocol byte. Servers never dial clients.
+package wire
+
+import (
+	"bufio"
+	"context"
+	"crypto/x509"
+	"net"
+	"time"
+
+	"github.com/drover-sched/drover/internal/msgpack"
+)
+
+// protocol is the first byte of a connection or of a stream.
+type protocol byte
+
+const (
+	protoUnary  protocol = 0x01 // calls, one after another
+	protoRaft   protocol = 0x02
+	protoTLS    protocol = 0x04 // a handshake, then another protocol byte
+	protoStream protocol = 0x05 // one streaming call
+	protoYamux  protocol = 0x06
+)
+
+const (
+	// contactTimeout bounds a dial, a ping and the wait for a protocol byte.
+	contactTimeout = 5 * time.Second
+	// transferTimeout bounds the sending of one request or reply, once it has begun.
+	transferTimeout = time.Minute
+	// maxReplySize is far above op.MaxRequestSize, since a list has no other bound.
+	maxReplySize = 1 << 30
+	// maxHeaderSize bounds the values that come before a request.
+	maxHeaderSize = 4 << 10
+)
+
+// callHeader comes before a unary request.
+type callHeader struct {
+	ServiceMethod string
+	Seq           uint64
+}
+
+// replyHeader comes before a unary reply.
+type replyHeader struct {
+	ServiceMethod string
+	Seq           uint64
+	Error         string
+}
+
+// streamHeader starts a streaming call, and streamAck answers it.
+type (
+	streamHeader struct{ Method string }
+	streamAck    struct{ Error string }
+)
+
+// Peer is the other end of the connection on which a call arrived.
+type Peer struct {
+	Addr net.Addr
+	// Certificate is the one that the peer was verified by. It is nil without TLS.
+	Certificate *x509.Certificate
+	// Session leads back to the peer. It is nil on a bare connection.
+	Session *Session
+}
+
+type peerKey struct{}
+
+// PeerFrom returns the peer of the call that ctx belongs to, unless the call was made within this process.
+func PeerFrom(ctx context.Context) (Peer, bool) {
+	peer, ok := ctx.Value(peerKey{}).(Peer)
+	return peer, ok
+}
+
+func withPeer(ctx context.Context, peer Peer) context.Context {
+	return context.WithValue(ctx, peerKey{}, peer)
+}
+
+// channel is a connection or a stream that carries msgpack values.
+type channel struct {
+	net.Conn
+	in *bufio.Reader
+}
+
+func newChannel(conn net.Conn) *channel {
+	return &channel{Conn: conn, in: bufio.NewReader(conn)}
+}
+
+func (c *channel) Read(p []byte) (int, error) { return c.in.Read(p) }
+
+// Close also ends reads in progress, which a yamux stream would leave waiting for the peer.
+func (c *channel) Close() error {
+	_ = c.SetReadDeadline(time.Unix(1, 0)) // fails only if it is closed already
+	return c.Conn.Close()
+}
+
+// send writes the values in one piece.
+func (c *channel) send(values ...any) error {
+	data, err := msgpack.Marshal(values...)
+	if err == nil {
+		_, err = c.Write(data)
+	}
+	return err
+}
+
+// readProtocol waits for a connection's or a stream's first byte.
+func readProtocol(conn net.Conn, timeout time.Duration) (protocol, error) {
+	if timeout > 0 {
+		if err := conn.SetDeadline(time.Now().Add(timeout)); err != nil {
+			return 0, err
+		}
+	}
+	var first [1]byte
+	if _, err := conn.Read(first[:]); err != nil {
+		return 0, err
+	}
+	return protocol(first[0]), conn.SetDeadline(time.Time{})
+}
+
+func writeProtocol(conn net.Conn, p protocol) error {
+	_, err := conn.Write([]byte{byte(p)})
+	return err
+}
