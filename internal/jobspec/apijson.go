@@ -2,6 +2,7 @@ package jobspec
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"reflect"
@@ -20,13 +21,12 @@ func ParseAPIJSON(f File) (*Result, error) {
 		return nil, doc.err()
 	}
 	var top apiForms
-	var syntax *json.SyntaxError
-	if errors.As(json.Unmarshal(doc.text, new(json.RawMessage)), &syntax) {
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(doc.text, new(json.RawMessage))); ok {
 		doc.fail(doc.at(syntax.Offset-1), "Invalid JSON", "%s.", syntax)
 		return nil, doc.err()
 	}
 	doc.tokens = json.NewDecoder(bytes.NewReader(doc.text))
-	doc.inspect(reflect.TypeOf(top), "the job", false)
+	doc.inspect(reflect.TypeOf(top), "the job", true)
 	if doc.failed {
 		return nil, doc.err()
 	}
@@ -74,9 +74,8 @@ func (doc *apiDocument) next() (rest []byte, offset int64) {
 
 // inspect consumes one value, and reports whether it is other than zero.
 // The text is well formed, so the decoder's errors need no handling.
-func (doc *apiDocument) inspect(t reflect.Type, name string, element bool) (set bool) {
-	pointer := t.Kind() == reflect.Pointer
-	if pointer {
+func (doc *apiDocument) inspect(t reflect.Type, name string, nullable bool) (set bool) {
+	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
 	rest, offset := doc.next()
@@ -92,7 +91,8 @@ func (doc *apiDocument) inspect(t reflect.Type, name string, element bool) (set 
 			if isObject {
 				_, _ = doc.tokens.Token()
 			}
-			doc.inspect(t.Elem(), name, true)
+			element := t.Elem().Kind()
+			doc.inspect(t.Elem(), name, element == reflect.Interface || isObject && element != reflect.Pointer)
 		}
 		_, _ = doc.tokens.Token()
 		return set
@@ -103,7 +103,7 @@ func (doc *apiDocument) inspect(t reflect.Type, name string, element bool) (set 
 	case len(doc.diags) > maxMessages && doc.failed: // locating each costs a pass over the text
 	case err != nil:
 		doc.fail(doc.at(offset), "Unsuitable value type", "Unsuitable value for %s: %s is required.", name, describeJSON(t))
-	case element && rest[0] == 'n' && t.Kind() != reflect.Interface && t.Kind() != reflect.Slice:
+	case !nullable && rest[0] == 'n':
 		doc.fail(doc.at(offset), "Null element", "%s may not hold null.", name)
 	}
 	return !value.Elem().IsZero()
@@ -115,16 +115,14 @@ func (doc *apiDocument) inspectField(owner reflect.Type) {
 	key, _ := token.(string)
 	for _, sf := range reflect.VisibleFields(owner) {
 		name, _, _ := strings.Cut(sf.Tag.Get("json"), ",")
-		if name == "" {
-			name = sf.Name
-		}
+		name = cmp.Or(name, sf.Name)
 		if sf.Anonymous || !strings.EqualFold(name, key) {
 			continue
 		}
-		hclKey, option, _ := strings.Cut(sf.Tag.Get("hcl"), ",")
-		// ReservedPorts is retired only as a block: in JSON it holds the static ports.
-		if doc.inspect(sf.Type, name, false) && option != "block" && isRetired(owner, hclKey) && len(doc.diags) <= maxMessages {
-			doc.warnIfRetired(field{owner: owner, key: hclKey}, doc.at(offset))
+		hclKey, _, _ := strings.Cut(sf.Tag.Get("hcl"), ",")
+		f := field{owner: owner, key: hclKey}
+		if set := doc.inspect(sf.Type, name, true); set && retiredAdvice(f) != "" && len(doc.diags) <= maxMessages {
+			doc.warnIfRetired(f, doc.at(offset))
 		}
 		return
 	}

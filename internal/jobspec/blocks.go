@@ -22,14 +22,13 @@ func (d *decoder) block(b block, target any) {
 		d.constraint(b, target)
 	case *api.Affinity:
 		d.affinity(b, target)
-	case *api.NetworkResource:
-		d.network(b, target)
 	case *api.ScalingPolicy:
 		d.groupScaling(b, target)
 	case *taskScaling:
 		d.taskScaling(b, target)
 	case *api.PeriodicConfig:
-		if d.fill(b, target); target.Spec != nil || target.Specs != nil {
+		d.fill(b, target)
+		if target.Spec != nil || target.Specs != nil {
 			target.SpecType = new(api.PeriodicSpecCron)
 		}
 	case *api.Template:
@@ -120,6 +119,7 @@ func (d *decoder) group(b block, group *api.TaskGroup) {
 	)
 	d.fill(b, group, &shared, &meta)
 	group.Meta = either(group.Meta, meta.Meta)
+	reserveStaticPorts(group.Networks)
 	shared.passTo(group.Tasks)
 }
 
@@ -134,6 +134,9 @@ func (d *decoder) task(b block, task *api.Task) {
 	d.fill(b, task, &meta, &extra)
 	task.Meta = either(task.Meta, meta.Meta)
 	task.Env = either(task.Env, extra.Env)
+	if task.Resources != nil {
+		reserveStaticPorts(task.Resources.Networks)
+	}
 
 	for _, scaling := range extra.Scaling {
 		if slices.ContainsFunc(task.ScalingPolicies, func(p *api.ScalingPolicy) bool { return p.Type == scaling.policy.Type }) {
@@ -156,16 +159,18 @@ func either(a, b map[string]string) map[string]string {
 	return b
 }
 
-func (d *decoder) network(b block, network *api.NetworkResource) {
-	d.fill(b, network)
-	ports := network.DynamicPorts
-	network.ReservedPorts, network.DynamicPorts = nil, nil
-	for _, port := range ports {
-		if port.Value > 0 {
-			network.ReservedPorts = append(network.ReservedPorts, port)
-		} else {
-			network.DynamicPorts = append(network.DynamicPorts, port)
+// reserveStaticPorts moves the port blocks that have a number to the reserved ports.
+func reserveStaticPorts(networks []*api.NetworkResource) {
+	for _, network := range networks {
+		var dynamic []api.Port
+		for _, port := range network.DynamicPorts {
+			if port.Value > 0 {
+				network.ReservedPorts = append(network.ReservedPorts, port)
+			} else {
+				dynamic = append(dynamic, port)
+			}
 		}
+		network.DynamicPorts = dynamic
 	}
 }
 

@@ -122,7 +122,6 @@ func (d *decoder) fill(b block, targets ...any) hcl.Attributes {
 				d.fail(attr.NameRange, "Duplicate "+s.key, "%q is both an attribute and a block. Use one of the two.", s.key)
 			}
 			d.fillBlocks(children[s.key], s.value)
-			d.warnIfRetired(s.field, children[s.key][0].DefRange)
 		}
 	}
 	return content.Attributes

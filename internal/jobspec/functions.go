@@ -33,10 +33,12 @@ func functions(allowFiles bool) map[string]function.Function {
 	return all
 }
 
-// fileFunctions reveal something of the machine. Paths start from the working directory.
+// fileFunctions deal in paths, which start from the working directory.
 func fileFunctions() map[string]function.Function {
 	return map[string]function.Function{
 		"abspath":    filesystem.AbsPathFunc,
+		"basename":   filesystem.BasenameFunc,
+		"dirname":    filesystem.DirnameFunc,
 		"file":       filesystem.MakeFileFunc(".", false),
 		"filebase64": filesystem.MakeFileFunc(".", true),
 		"fileexists": filesystem.MakeFileExistsFunc("."),
@@ -124,13 +126,11 @@ func pureFunctions() map[string]function.Function {
 		"uuidv4":     uuid.V4Func,
 		"uuidv5":     uuid.V5Func,
 
-		// Addresses, paths and times.
+		// Addresses and times.
 		"cidrhost":    cidr.HostFunc,
 		"cidrnetmask": cidr.NetmaskFunc,
 		"cidrsubnet":  cidr.SubnetFunc,
 		"cidrsubnets": cidr.SubnetsFunc,
-		"basename":    filesystem.BasenameFunc,
-		"dirname":     filesystem.DirnameFunc,
 		"formatdate":  stdlib.FormatDateFunc,
 		"timeadd":     stdlib.TimeAddFunc,
 

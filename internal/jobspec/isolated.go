@@ -13,7 +13,6 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/hashicorp/nomad/api"
@@ -121,10 +120,9 @@ func limitError(limit string, args ...any) *Error {
 func RunChild() int {
 	debug.SetMemoryLimit(childMemory * 3 / 4) // so that garbage alone does not reach the limit
 	debug.SetMaxStack(childMemory / 2)
-	// Sampling can come too late for one huge allocation; the kernel refuses
-	// that. Where it will not take the limit, sampling must do alone.
-	_ = syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: 2 * childMemory, Max: 2 * childMemory})
 
+	// Memory is sampled, since the Go runtime crashes obscurely under an rlimit.
+	// An allocation counts as soon as it is mapped, long before it is filled.
 	done := make(chan error, 1)
 	go func() { done <- answer(os.Stdin, os.Stdout) }()
 	orphaned := time.After(childTime) // the parent enforces this too, unless it has died

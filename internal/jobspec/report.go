@@ -58,18 +58,25 @@ func (r *report) messages(severity hcl.DiagnosticSeverity) []string {
 	diags := slices.DeleteFunc(slices.Clone(r.diags), func(d *hcl.Diagnostic) bool { return d.Severity != severity })
 	slices.SortStableFunc(diags, func(a, b *hcl.Diagnostic) int {
 		x, y := cmp.Or(a.Subject, &hcl.Range{}), cmp.Or(b.Subject, &hcl.Range{})
-		return cmp.Or(cmp.Compare(x.Filename, y.Filename), x.Start.Line-y.Start.Line, x.Start.Column-y.Start.Column)
+		return cmp.Or(cmp.Compare(x.Filename, y.Filename), x.Start.Line-y.Start.Line, x.Start.Column-y.Start.Column,
+			cmp.Compare(a.Detail, b.Detail))
 	})
+	diags = slices.CompactFunc(diags, func(a, b *hcl.Diagnostic) bool { return a.Error() == b.Error() })
 	var messages []string
 	for i, diag := range diags {
 		if len(messages) == maxMessages {
 			return append(messages, fmt.Sprintf("and %d more", len(diags)-i))
 		}
-		if text := strings.ReplaceAll(diag.Error(), "\n\n", " "); !slices.Contains(messages, text) {
-			messages = append(messages, text)
-		}
+		messages = append(messages, oneLine(diag))
 	}
 	return messages
+}
+
+// oneLine leaves out the stack trace that cty adds when a function panics on
+// its arguments, as indent does on a negative count.
+func oneLine(diag *hcl.Diagnostic) string {
+	text, _, _ := strings.Cut(diag.Error(), "\ngoroutine ")
+	return strings.NewReplacer("\n\n", " ", "\n", " ").Replace(text)
 }
 
 func startOf(name string) hcl.Range { return rangeAt(name, nil, 0) }

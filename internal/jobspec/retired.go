@@ -1,16 +1,11 @@
 package jobspec
 
-import (
-	"reflect"
-
-	"github.com/hashicorp/hcl/v2"
-)
+import "github.com/hashicorp/hcl/v2"
 
 // retired has advice for each key that parses but does nothing, by the api
 // type that holds it.
 var retired = map[[2]string]string{
 	{"NetworkResource", "mbits"}:                  "Bandwidth is not scheduled.",
-	{"NetworkResource", "reserved_ports"}:         "Use a port block with static.",
 	{"Resources", "iops"}:                         "Disk operations are not scheduled.",
 	{"TaskGroup", "max_client_disconnect"}:        "Use lost_after in a disconnect block.",
 	{"TaskGroup", "prevent_reschedule_on_lost"}:   "Use replace in a disconnect block.",
@@ -19,12 +14,11 @@ var retired = map[[2]string]string{
 	{"Vault", "policies"}:                         "Use a role that has these policies.",
 }
 
-func isRetired(owner reflect.Type, key string) bool {
-	return retired[[2]string{owner.Name(), key}] != ""
-}
+// retiredAdvice is empty unless the field is retired.
+func retiredAdvice(f field) string { return retired[[2]string{f.owner.Name(), f.key}] }
 
 func (r *report) warnIfRetired(f field, at hcl.Range) {
-	if advice, ok := retired[[2]string{f.owner.Name(), f.key}]; ok {
+	if advice := retiredAdvice(f); advice != "" {
 		r.warn(at, "Retired key", "%q has no effect. %s", f.key, advice)
 	}
 }

@@ -23,8 +23,11 @@ type variable struct {
 	typ         cty.Type // as declared, or else the default's; dynamic if it has neither
 	value       cty.Value
 	set         bool
+	literal     bool // a flag gives the value itself, not an expression
 	validations hcl.Blocks
 }
+
+func (v *variable) setType(typ cty.Type) { v.typ, v.literal = typ, typ.IsPrimitiveType() }
 
 var (
 	variableSchema = &hcl.BodySchema{
@@ -40,7 +43,7 @@ var (
 func (d *decoder) declareVariables(blocks hcl.Blocks) map[string]*variable {
 	variables := map[string]*variable{}
 	declare := func(name string, at hcl.Range) *variable {
-		v := &variable{name: name, declaredAt: at, typ: cty.DynamicPseudoType}
+		v := &variable{name: name, declaredAt: at, typ: cty.DynamicPseudoType, literal: true}
 		if earlier := variables[name]; earlier != nil {
 			d.fail(at, "Duplicate variable", "%q is already declared at %s.", name, earlier.declaredAt)
 		} else if !hclsyntax.ValidIdentifier(name) {
@@ -70,7 +73,7 @@ func (d *decoder) describe(v *variable, body hcl.Body) {
 	d.add(diags)
 	v.validations = content.Blocks
 	if attr := content.Attributes["type"]; attr != nil {
-		v.typ = d.typeOf(attr.Expr)
+		v.setType(d.typeOf(attr.Expr))
 	}
 	if attr := content.Attributes["default"]; attr != nil {
 		d.setDefault(v, attr.Expr)
@@ -101,7 +104,7 @@ func (d *decoder) typeOf(expr hcl.Expression) cty.Type {
 func (d *decoder) setDefault(v *variable, expr hcl.Expression) {
 	d.setConstant(v, expr)
 	if v.typ == cty.DynamicPseudoType {
-		v.typ = v.value.Type()
+		v.setType(v.value.Type())
 	}
 }
 
@@ -110,10 +113,9 @@ func (d *decoder) setConstant(v *variable, expr hcl.Expression) {
 	d.set(v, value, expr.Range())
 }
 
-// setText assigns a value from a flag or the environment, where only a
-// collection is written as an expression.
+// setText assigns a value from a flag or the environment.
 func (d *decoder) setText(v *variable, text, origin string) {
-	if v.typ.IsPrimitiveType() || v.typ == cty.DynamicPseudoType {
+	if v.literal {
 		d.set(v, cty.StringVal(text), startOf(origin))
 	} else if expr := d.parseExpression(text, origin, hcl.InitialPos); expr != nil {
 		d.setConstant(v, expr)
@@ -143,8 +145,10 @@ func (d *decoder) assignVariables(variables map[string]*variable, src Source) (f
 	flags = map[string]string{}
 	for _, entry := range src.Environ {
 		key, text, _ := strings.Cut(entry, "=")
-		if name, ok := strings.CutPrefix(key, envPrefix); ok && variables[name] != nil {
-			d.setText(variables[name], text, "<"+key+">")
+		if name, ok := strings.CutPrefix(key, envPrefix); ok {
+			if v := variables[name]; v != nil {
+				d.setText(v, text, "<"+key+">")
+			}
 			flags[name] = text
 		}
 	}
@@ -159,7 +163,6 @@ func (d *decoder) assignVariables(variables map[string]*variable, src Source) (f
 		for name, attr := range attrs {
 			if v := find(name, attr.NameRange); v != nil {
 				d.setConstant(v, attr.Expr)
-				delete(flags, name) // or the environment would win when the submission is parsed again
 			}
 		}
 	}
@@ -223,7 +226,6 @@ func (d *decoder) validate(name string, rule *hcl.Block) {
 }
 
 func isSentence(text string) bool {
-	text = strings.TrimSpace(text)
 	first, _ := utf8.DecodeRuneInString(text)
 	last, _ := utf8.DecodeLastRuneInString(text)
 	return !unicode.IsLower(first) && strings.ContainsRune(".?!", last)
