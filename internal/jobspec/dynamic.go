@@ -53,6 +53,10 @@ func (d *decoder) generate(dynamic block, header hcl.BlockHeaderSchema) []block 
 			return nil
 		}
 	}
+	if attr := content.Attributes["labels"]; attr != nil && len(header.LabelNames) == 0 {
+		d.fail(attr.NameRange, "Unsupported argument", "A %s block takes no labels.", header.Type)
+		return nil
+	}
 	forEach := content.Attributes["for_each"].Expr
 	collection, ok := d.eval(forEach, dynamic.scope)
 	if !ok {

@@ -13,6 +13,7 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/hashicorp/nomad/api"
@@ -28,6 +29,9 @@ const (
 	maxChildren  = 4
 	maxReplySize = 32 << 20 // a larger job could not be registered
 
+	// The Go runtime exits with exitCrashed after a panic, and when it is
+	// refused memory, which it words in many ways, a segmentation fault among them.
+	exitCrashed     = 2
 	exitOutOfMemory = 3
 	exitOutOfTime   = 4
 )
@@ -80,14 +84,13 @@ func runChild(ctx context.Context, request childRequest, timeLimit time.Duration
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), &stdout, &stderr
 
 	if err := cmd.Run(); err != nil {
-		// The Go runtime itself ends a child that is refused memory.
 		lastWords, _, _ := strings.Cut(stderr.String(), "\n\n")
 		switch code := cmd.ProcessState.ExitCode(); {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
 		case limited.Err() != nil || code == exitOutOfTime:
 			return nil, limitError("%s of evaluation time", timeLimit)
-		case code == exitOutOfMemory || strings.Contains(lastWords, "memory") || strings.Contains(lastWords, "stack overflow"):
+		case code == exitOutOfMemory || code == exitCrashed && !strings.HasPrefix(lastWords, "panic:"):
 			return nil, limitError("%d MiB of memory", childMemory>>20)
 		default:
 			return nil, fmt.Errorf("running the jobspec evaluator: %w: %.200q", err, lastWords)
@@ -120,9 +123,10 @@ func limitError(limit string, args ...any) *Error {
 func RunChild() int {
 	debug.SetMemoryLimit(childMemory * 3 / 4) // so that garbage alone does not reach the limit
 	debug.SetMaxStack(childMemory / 2)
+	// The sampling below stalls while the collector waits for a huge copy, so
+	// the kernel sets a second bound. Where it will not, sampling must do alone.
+	_ = syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: childMemory * 3 / 2, Max: childMemory * 3 / 2})
 
-	// Memory is sampled, since the Go runtime crashes obscurely under an rlimit.
-	// An allocation counts as soon as it is mapped, long before it is filled.
 	done := make(chan error, 1)
 	go func() { done <- answer(os.Stdin, os.Stdout) }()
 	orphaned := time.After(childTime) // the parent enforces this too, unless it has died

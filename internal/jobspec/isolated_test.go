@@ -40,7 +40,7 @@ func TestIsolatedSeesOnlyItsArguments(t *testing.T) {
 }
 
 func TestIsolatedMemoryIsLimited(t *testing.T) {
-	_, err := ParseIsolated(t.Context(), text(inConfig(`indent(600000000, "a\nb")`)), "")
+	_, err := ParseIsolated(t.Context(), text(inConfig(`indent(2000000000, "a\nb")`)), "")
 	must.StrContains(t, problems(t, err)[0], "256 MiB")
 }
 
