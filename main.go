@@ -7,6 +7,7 @@ import (
 
 	"github.com/drover-sched/drover/command"
 	"github.com/drover-sched/drover/command/cmd"
+	"github.com/drover-sched/drover/internal/jobspec"
 )
 
 func main() {
@@ -14,5 +15,9 @@ func main() {
 }
 
 func run(args []string) int {
+	// The agent starts this binary again for work that needs a process of its own.
+	if len(args) > 0 && args[0] == jobspec.ChildCommand {
+		return jobspec.RunChild()
+	}
 	return command.Tree().Run(context.Background(), args, cmd.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})
 }

@@ -4,14 +4,22 @@ package command
 import (
 	"slices"
 
+	"github.com/drover-sched/drover/command/alloc"
 	"github.com/drover-sched/drover/command/cmd"
+	"github.com/drover-sched/drover/command/eval"
+	"github.com/drover-sched/drover/command/job"
+	"github.com/drover-sched/drover/command/node"
 )
 
 // Tree returns every command of the binary.
 func Tree() cmd.Tree {
 	return cmd.Tree{
 		Commands: slices.Concat(
-			[]cmd.Command{versionCommand},
+			[]cmd.Command{fmtCommand, statusCommand, versionCommand},
+			alloc.Commands,
+			eval.Commands,
+			job.Commands,
+			node.Commands,
 		),
 		Common:  []string{"run", "stop", "status", "alloc", "job", "node", "agent"},
 		Missing: missing,

@@ -66,6 +66,7 @@ func (c Command) execute(ctx context.Context, args []string, streams Streams) in
 	flags, run := c.declare()
 	err := flags.parse(args)
 	env := newEnv(streams, flags.color)
+	env.commandName, env.commandArgs = c.Name, args
 	if err == nil {
 		err = c.start(ctx, env, flags, run)
 	}
@@ -77,6 +78,15 @@ func (c Command) execute(ctx context.Context, args []string, streams Streams) in
 		env.Err.Printf("For additional help try 'nomad %s -help'", c.Name)
 	}
 	return cmp.Or(c.FailCode, 1)
+}
+
+// Call runs c on behalf of another command, with that one's client and streams.
+func (c Command) Call(ctx context.Context, env *Env, args ...string) error {
+	flags, run := c.declare()
+	if err := flags.parse(args); err != nil {
+		return err
+	}
+	return run(ctx, env, flags.Args())
 }
 
 func (c Command) declare() (*Flags, Run) {

@@ -28,7 +28,9 @@ type Env struct {
 	Client *api.Client
 	Config *api.Config
 
-	answers *bufio.Scanner
+	commandName string
+	commandArgs []string
+	answers     *bufio.Scanner
 }
 
 func newEnv(streams Streams, color colorChoice) *Env {

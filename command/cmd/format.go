@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"text/template"
 
 	"github.com/Masterminds/sprig/v3"
@@ -33,21 +34,21 @@ func (e *Env) Data(format Format, data any) error {
 	if err != nil {
 		return fmt.Errorf("Error formatting the data: %w", err)
 	}
+	return e.Document(string(out))
+}
+
+// Document prints text unchanged for a program or a file, and harmlessly for a terminal.
+func (e *Env) Document(text string) error {
 	if _, _, terminal := e.Terminal(); terminal {
-		out = []byte(harmless(string(out)))
+		text = harmless(text)
 	}
-	_, err = e.Raw.Out.Write(out)
+	_, err := io.WriteString(e.Raw.Out, text)
 	return err
 }
 
 func (f Format) render(data any) ([]byte, error) {
-	var out bytes.Buffer
 	if f.Template == "" {
-		encoder := json.NewEncoder(&out)
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "    ")
-		err := encoder.Encode(data)
-		return out.Bytes(), err
+		return sortedJSON(data)
 	}
 	functions := template.FuncMap{}
 	for name, function := range sprig.TxtFuncMap() {
@@ -57,6 +58,27 @@ func (f Format) render(data any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	var out bytes.Buffer
 	err = parsed.Execute(&out, data)
 	return append(out.Bytes(), '\n'), err
+}
+
+// sortedJSON encodes data with every object's keys in order, as Nomad's output has them.
+func sortedJSON(data any) ([]byte, error) {
+	unsorted, err := json.Marshal(data)
+	if err != nil {
+		return nil, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(unsorted))
+	decoder.UseNumber()
+	var tree any
+	if err := decoder.Decode(&tree); err != nil {
+		return nil, err
+	}
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "    ")
+	err = encoder.Encode(tree)
+	return out.Bytes(), err
 }

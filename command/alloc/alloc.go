@@ -1,0 +1,16 @@
+// Package alloc has the commands below `nomad alloc`.
+package alloc
+
+import "github.com/drover-sched/drover/command/cmd"
+
+// Commands lists the group and its commands.
+var Commands = []cmd.Command{
+	{
+		Name:     "alloc",
+		Synopsis: "Inspect allocations, their logs and their files",
+		Help:     "An allocation is one instance of a job's group, placed on a node.",
+	},
+	StatusCommand,
+	logsCommand,
+	fsCommand,
+}

@@ -1,0 +1,108 @@
+package job
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/drover-sched/drover/command/cmd"
+)
+
+//go:embed example.nomad.hcl
+var example string
+
+// templatePath is where a cluster's variables hold its own examples.
+const templatePath = "nomad/job-templates/"
+
+var initCommand = cmd.Command{
+	Name:     "job init",
+	Aliases:  []string{"init"},
+	Synopsis: "Write an example jobspec",
+	Usage:    "[<file>]",
+	Help:     "The file is example.nomad.hcl unless another is named. An existing file is never replaced.",
+	Args:     cmd.Args{Max: 1},
+	API:      true,
+	Setup: func(f *cmd.Flags) cmd.Run {
+		var c initialize
+		f.BoolVar(&c.short, "short", false, "Leave out the comments.")
+		f.StringVar(&c.template, "template", "", "Write the template of this `name`, from the variables below "+templatePath+".")
+		f.BoolVar(&c.list, "list-templates", false, "List those templates, and write nothing.")
+		f.Refuse("connect", "Drover has no Consul service mesh")
+		return c.run
+	},
+}
+
+type initialize struct {
+	short, list bool
+	template    string
+}
+
+func (c *initialize) run(ctx context.Context, env *cmd.Env, args []string) error {
+	if c.list {
+		return listTemplates(ctx, env)
+	}
+	text, err := c.text(ctx, env)
+	if err != nil {
+		return err
+	}
+	path := "example.nomad.hcl"
+	if len(args) > 0 {
+		path = args[0]
+	}
+	switch err := create(path, text); {
+	case errors.Is(err, fs.ErrExist):
+		return fmt.Errorf("Job file %q already exists", path)
+	case err != nil:
+		return fmt.Errorf("Error writing the job file: %w", err)
+	}
+	env.Printf("Example job file written to %s", path)
+	return nil
+}
+
+func (c *initialize) text(ctx context.Context, env *cmd.Env) (string, error) {
+	if c.template != "" {
+		variable, _, err := env.Client.Variables().Read(templatePath+c.template, cmd.Query(ctx, ""))
+		if err != nil {
+			return "", fmt.Errorf("Error reading job template %q: %w", c.template, err)
+		}
+		text, ok := variable.Items["template"]
+		if !ok {
+			return "", fmt.Errorf("The variable %q has no item named \"template\"", variable.Path)
+		}
+		return text, nil
+	}
+	var text strings.Builder
+	for line := range strings.Lines(example) {
+		if !c.short || !strings.HasPrefix(strings.TrimSpace(line), "#") {
+			text.WriteString(line)
+		}
+	}
+	return text.String(), nil
+}
+
+func create(path, text string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o660)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	return errors.Join(err, file.Close())
+}
+
+func listTemplates(ctx context.Context, env *cmd.Env) error {
+	variables, _, err := env.Client.Variables().PrefixList(templatePath, cmd.Query(ctx, ""))
+	if err != nil {
+		return fmt.Errorf("Error listing job templates: %w", err)
+	}
+	if len(variables) == 0 {
+		return errors.New("No variables in " + templatePath)
+	}
+	for _, variable := range variables {
+		env.Printf("%s", strings.TrimPrefix(variable.Path, templatePath))
+	}
+	return nil
+}

@@ -1,0 +1,47 @@
+// Package monitor follows evaluations and deployments to their end, and reports their progress.
+// It waits in blocking queries, so it hears of a change at once and is otherwise idle.
+package monitor
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/hashicorp/nomad/api"
+
+	"github.com/drover-sched/drover/command/cmd"
+)
+
+// Monitor follows objects of one namespace.
+type Monitor struct {
+	Env       *cmd.Env
+	Namespace string
+	cmd.Detail
+}
+
+func (m Monitor) headline(format string, args ...any) {
+	m.Env.Styled(cmd.Bold, "==> %s: %s", cmd.Time(time.Now()), fmt.Sprintf(format, args...))
+}
+
+func (m Monitor) note(format string, args ...any) {
+	m.Env.Printf("    %s: %s", cmd.Time(time.Now()), fmt.Sprintf(format, args...))
+}
+
+// watch passes each new state of an object to seen, until that reports the end.
+func watch[T any](
+	ctx context.Context, m Monitor, id string,
+	read func(id string, q *api.QueryOptions) (T, *api.QueryMeta, error),
+	seen func(T) (done bool, err error),
+) (T, error) {
+	query := cmd.Query(ctx, m.Namespace)
+	for {
+		object, meta, err := read(id, query)
+		if err != nil {
+			return object, err
+		}
+		if done, err := seen(object); done || err != nil {
+			return object, err
+		}
+		query.WaitIndex = max(meta.LastIndex, 1) // 0 would never wait
+	}
+}
