@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hashicorp/hcl/v2"
 )
@@ -31,7 +32,14 @@ const (
 	asLabel
 )
 
+// knownFields spares each block of a large job from parsing the same tags.
+var knownFields sync.Map // reflect.Type to []field
+
+// fieldsOf lists the tagged fields of a struct. The caller must not alter the list.
 func fieldsOf(t reflect.Type) []field {
+	if known, ok := knownFields.Load(t); ok {
+		return known.([]field)
+	}
 	var fields []field
 	for sf := range t.Fields() {
 		tag, ok := sf.Tag.Lookup("hcl")
@@ -48,6 +56,7 @@ func fieldsOf(t reflect.Type) []field {
 		}
 		fields = append(fields, f)
 	}
+	knownFields.Store(t, fields)
 	return fields
 }
 

@@ -69,6 +69,7 @@ func TestExpressions(t *testing.T) {
 
 // Each jobspec's JSON must hold the fragment.
 var blockCases = map[string]string{
+	"# CR alone\rjob \"j\" {\r}\r":                                                                     `"ID":"j"`,
 	inJob(`id = "i"`):                                                                                  `"ID":"i","Name":"j"`,
 	inJob(`group "g" {} ; task "loose" {}`):                                                            `"TaskGroups":[{"Name":"loose"`,
 	inJob(`meta = { "a.b" = 0.50 }`):                                                                   `"Meta":{"a.b":"0.5"}`,
@@ -247,6 +248,14 @@ func TestEncodings(t *testing.T) {
 			must.Eq(t, "é😀", *result.Job.ID)
 			must.Eq(t, text, result.Submission.Source)
 		}
+	}
+}
+
+func BenchmarkParse(b *testing.B) {
+	src := source(everything())
+	for b.Loop() {
+		_, err := Parse(src)
+		must.NoError(b, err)
 	}
 }
 

@@ -46,6 +46,9 @@ func (r *report) parseFile(f File) (text []byte, body hcl.Body) {
 	if !ok {
 		return nil, nil
 	}
+	if !bytes.Contains(text, []byte("\n")) { // lines end in CR alone, which HCL would take for one long line
+		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+	}
 	var file *hcl.File
 	var diags hcl.Diagnostics
 	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
