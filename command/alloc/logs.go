@@ -19,7 +19,7 @@ var logsCommand = cmd.Command{
 	Usage:    "<allocation> [<task>]",
 	Help: `The task may be left out if the allocation has only one. Its output passes unchanged, escape sequences included.
 
-With -f and no choice of stream or starting point, both streams are followed from their present end, each to the same stream here.`,
+With -f and no choice of stream or starting point, both streams are followed, each to the same stream here.`,
 	Args: cmd.Args{Min: 1, Max: 2},
 	API:  true,
 	Setup: func(f *cmd.Flags) cmd.Run {
@@ -64,10 +64,10 @@ func (c *logs) run(ctx context.Context, env *cmd.Env, args []string) error {
 	case both:
 		streams, ctx := errgroup.WithContext(ctx)
 		streams.Go(func() error {
-			return c.source(ctx, env, alloc, api.FSLogNameStdout)(env.Raw.Out, api.OriginEnd, 0, true)
+			return c.source(ctx, env, alloc, api.FSLogNameStdout)(env.Raw.Out, api.OriginStart, 0, true)
 		})
 		streams.Go(func() error {
-			return c.source(ctx, env, alloc, api.FSLogNameStderr)(env.Raw.Err, api.OriginEnd, 0, true)
+			return c.source(ctx, env, alloc, api.FSLogNameStderr)(env.Raw.Err, api.OriginStart, 0, true)
 		})
 		return streams.Wait()
 	case c.stderr:

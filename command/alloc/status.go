@@ -57,7 +57,8 @@ func (c *status) run(ctx context.Context, env *cmd.Env, args []string) error {
 		return env.Data(c.format, alloc)
 	}
 	if c.short {
-		env.Pairs(cmd.Pairs{{"ID", alloc.ID}, {"Name", alloc.Name}, {"Created", c.When(alloc.CreateTime)}, {"Modified", c.When(alloc.ModifyTime)}})
+		age := cmd.Detail{}.When
+		env.Pairs(cmd.Pairs{{"ID", alloc.ID}, {"Name", alloc.Name}, {"Created", age(alloc.CreateTime)}, {"Modified", age(alloc.ModifyTime)}})
 		env.Section("Tasks", taskSummary(alloc), "")
 	} else {
 		c.printWhole(ctx, env, alloc)

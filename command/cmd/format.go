@@ -2,12 +2,12 @@ package cmd
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"text/template"
 
 	"github.com/Masterminds/sprig/v3"
+	"github.com/hashicorp/go-msgpack/v2/codec"
 )
 
 // Format holds -json and -t, which ask for a command's data in place of its tables.
@@ -48,7 +48,7 @@ func (e *Env) Document(text string) error {
 
 func (f Format) render(data any) ([]byte, error) {
 	if f.Template == "" {
-		return sortedJSON(data)
+		return indentedJSON(data)
 	}
 	functions := template.FuncMap{}
 	for name, function := range sprig.TxtFuncMap() {
@@ -63,22 +63,12 @@ func (f Format) render(data any) ([]byte, error) {
 	return append(out.Bytes(), '\n'), err
 }
 
-// sortedJSON encodes data with every object's keys in order, as Nomad's output has them.
-func sortedJSON(data any) ([]byte, error) {
-	unsorted, err := json.Marshal(data)
-	if err != nil {
-		return nil, err
-	}
-	decoder := json.NewDecoder(bytes.NewReader(unsorted))
-	decoder.UseNumber()
-	var tree any
-	if err := decoder.Decode(&tree); err != nil {
-		return nil, err
-	}
+// indentedJSON encodes data as scripts expect it from Nomad, which encoding/json would not:
+// fields are in alphabetical order, and an unset time is null.
+func indentedJSON(data any) ([]byte, error) {
+	handle := &codec.JsonHandle{Indent: 4, HTMLCharsAsIs: true}
+	handle.Canonical = true
 	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "    ")
-	err = encoder.Encode(tree)
-	return out.Bytes(), err
+	err := codec.NewEncoder(&out, handle).Encode(data)
+	return append(bytes.TrimSpace(out.Bytes()), '\n'), err
 }

@@ -3,6 +3,7 @@ package cmd
 import (
 	"context"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/nomad/api"
@@ -48,7 +49,7 @@ func (e *Env) NextPage(meta *api.QueryMeta) {
 	var words []string
 	for i := 0; i < len(e.commandArgs); i++ {
 		switch name, _, hasValue := strings.Cut(e.commandArgs[i], "="); {
-		case !strings.HasPrefix(name, "-") || strings.TrimLeft(name, "-") != "page-token" && strings.TrimLeft(name, "-") != "token":
+		case !slices.Contains([]string{"-page-token", "--page-token", "-token", "--token"}, name):
 			words = append(words, e.commandArgs[i])
 		case !hasValue:
 			i++

@@ -3,6 +3,7 @@ package cmd
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -35,6 +36,16 @@ func (t *Table) ExtendIf(shown bool, cells ...any) {
 	if shown {
 		t.Extend(cells...)
 	}
+}
+
+// Without removes a column, if the table has it.
+func (t Table) Without(heading string) Table {
+	if column := slices.Index(t[0], heading); column >= 0 {
+		for i, row := range t {
+			t[i] = slices.Delete(row, column, column+1)
+		}
+	}
+	return t
 }
 
 func (t Table) String() string { return align(t, "  ") }

@@ -10,8 +10,9 @@ import (
 	"github.com/drover-sched/drover/command/view"
 )
 
-// The values of a diff's Type, besides None.
+// The values of a diff's Type.
 const (
+	same    = "None"
 	added   = "Added"
 	deleted = "Deleted"
 	edited  = "Edited"
@@ -106,6 +107,7 @@ func (p diffPrinter) group(outer margin, group *api.TaskGroupDiff) {
 	p.line(outer, group.Type, title("Task Group", group.Name), updates)
 
 	m := fitted(outer.inner(), group.Fields, group.Objects)
+	m.indent += outer.markerWidth - len(marker(group.Type).Text)
 	for _, task := range group.Tasks {
 		m.fit(task.Type)
 	}

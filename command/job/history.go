@@ -113,7 +113,7 @@ func readVersions(ctx context.Context, env *cmd.Env, job *api.Job, options api.V
 	var versions []version
 	for i, job := range jobs {
 		v := version{job: job}
-		if i < len(diffs) {
+		if i < len(diffs) && cmd.Value(diffs[i]).Type != same {
 			v.diff = diffs[i]
 		}
 		if only == nil || *only == cmd.Value(job.Version) {

@@ -29,7 +29,7 @@ func (c *status) show(ctx context.Context, env *cmd.Env, node *api.Node) error {
 	for i, alloc := range allocs {
 		stubs[i] = alloc.Stub()
 	}
-	env.Section("Allocations", view.Allocs(stubs, c.Detail), "No allocations placed")
+	env.Section("Allocations", view.Allocs(stubs, c.Detail).Without("Node Name"), "No allocations placed")
 	if c.Verbose {
 		env.Heading("Attributes")
 		env.Pairs(view.Strings(node.Attributes))
