@@ -42,6 +42,7 @@ func (c *formatter) run(_ context.Context, env *cmd.Env, paths []string) error {
 	if len(paths) == 0 {
 		paths = []string{"."}
 	}
+	c.write = c.write && !c.check
 	var errs []error
 	for _, path := range paths {
 		if path == "-" {
@@ -80,7 +81,7 @@ func isHCL(entry fs.DirEntry) bool {
 
 func (c *formatter) stdin(env *cmd.Env) error {
 	text, _, err := c.format("stdin", env.Raw.In)
-	if err != nil || c.check {
+	if err != nil {
 		return err
 	}
 	return env.Document(string(text))
@@ -100,8 +101,6 @@ func (c *formatter) file(env *cmd.Env, path string) error {
 		env.Printf("%s", path)
 	}
 	switch {
-	case c.check:
-		return nil
 	case c.write && changed:
 		return replace(path, text)
 	case !c.write && !c.list:
