@@ -87,7 +87,7 @@ func (a *cannedAgent) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.URL.Query().Has("per_page") {
 		w.Header().Set("X-Nomad-NextToken", "next")
 	}
-	w.Write(state)
+	fmt.Fprintf(w, "%s", state)
 }
 
 func (a *cannedAgent) record(r *http.Request) error {
