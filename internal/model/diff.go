@@ -36,6 +36,8 @@ type TaskDiff struct {
 	Fields      []*FieldDiff
 	Objects     []*ObjectDiff
 	Annotations []string
+
+	destructive bool // found by DiffJobs, for Annotate
 }
 
 // ObjectDiff is one block's part.

@@ -153,12 +153,20 @@ func (j *Job) SameSpec(other *Job) bool {
 	return deep.Equal(j.spec(), other.spec())
 }
 
-// spec returns the job without the fields that the servers own.
+// spec returns the job without the fields that the servers own, in it and in its groups' scaling policies.
 func (j *Job) spec() Job {
 	spec := *j
 	spec.NomadTokenID, spec.Status, spec.StatusDescription = "", "", ""
 	spec.Stable, spec.Version, spec.VersionTag, spec.SubmitTime = false, 0, nil, 0
 	spec.CreateIndex, spec.ModifyIndex, spec.JobModifyIndex = 0, 0, 0
+	spec.TaskGroups = slices.Clone(j.TaskGroups)
+	for i, group := range spec.TaskGroups {
+		if group.Scaling != nil {
+			bare, policy := *group, *group.Scaling
+			policy.ID, policy.CreateIndex, policy.ModifyIndex = "", 0, 0
+			bare.Scaling, spec.TaskGroups[i] = &policy, &bare
+		}
+	}
 	return spec
 }
 

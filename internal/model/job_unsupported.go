@@ -1,0 +1,116 @@
+package model
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+)
+
+// lack is a jobspec feature that Drover does not have yet.
+type lack struct {
+	owner reflect.Type
+	field string
+	name  string                         // as in a jobspec
+	used  func(field reflect.Value) bool // nil: whenever the field is set
+}
+
+func lacks[Owner any](field, name string) lack {
+	return lack{owner: reflect.TypeFor[Owner](), field: field, name: name}
+}
+
+// lacksWhen declares a field of which only some values are supported.
+func lacksWhen[Owner, Field any](field, name string, used func(Field) bool) lack {
+	l := lacks[Owner](field, name)
+	l.used = func(v reflect.Value) bool {
+		value, _ := reflect.TypeAssert[Field](v)
+		return used(value)
+	}
+	return l
+}
+
+// lacking is all that Drover refuses in a job. To support a feature, delete its row.
+var lacking = []lack{
+	lacks[Job]("Multiregion", "multiregion"),
+
+	lacks[TaskGroup]("Consul", "consul"),
+	lacks[TaskGroup]("Services", "service"),
+	lacks[TaskGroup]("Volumes", "volume"),
+
+	lacksWhen[NetworkResource]("Mode", `network.mode other than "host"`,
+		func(mode string) bool { return mode != "" && mode != NetworkModeHost }),
+	lacks[NetworkResource]("Hostname", "network.hostname"),
+	lacks[NetworkResource]("DNS", "network.dns"),
+	lacks[NetworkResource]("CNI", "network.cni"),
+
+	lacks[Service]("Connect", "connect"),
+
+	lacks[Task]("Actions", "action"),
+	lacks[Task]("Artifacts", "artifact"),
+	lacks[Task]("Consul", "consul"),
+	lacks[Task]("CSIPluginConfig", "csi_plugin"),
+	lacksWhen[Task]("Identity", "identity", isCustomIdentity),
+	lacks[Task]("Identities", "identity"),
+	lacks[Task]("Kind", "kind"),
+	lacks[Task]("Schedule", "schedule"),
+	lacks[Task]("Secrets", "secret"),
+	lacks[Task]("Services", "service"),
+	lacks[Task]("Templates", "template"),
+	lacks[Task]("Vault", "vault"),
+	lacks[Task]("VolumeMounts", "volume_mount"),
+
+	lacks[Resources]("Devices", "device"),
+	lacks[Resources]("NUMA", "numa"),
+}
+
+// isCustomIdentity reports whether a task's default identity asks for more than to exist.
+func isCustomIdentity(id *WorkloadIdentity) bool {
+	return id != nil && (id.Env || id.File || id.Filepath != "" || id.TTL != 0 ||
+		id.ChangeMode != "" && id.ChangeMode != ChangeNoop)
+}
+
+// Unsupported names, with its place, each feature that the job uses and Drover
+// lacks, as in `template (group "web", task "server")`.
+func (j *Job) Unsupported() []string {
+	found := lacksIn("job", j)
+	for _, group := range j.TaskGroups {
+		found = append(found, group.Unsupported()...)
+	}
+	return found
+}
+
+// Unsupported is the group's part of Job.Unsupported.
+func (g *TaskGroup) Unsupported() []string {
+	place := fmt.Sprintf("group %q", g.Name)
+	found := slices.Concat(lacksIn(place, g), lacksIn(place, g.Networks...), lacksIn(place, g.Services...))
+	for _, task := range g.Tasks {
+		place := fmt.Sprintf("%s, task %q", place, task.Name)
+		found = slices.Concat(found, lacksIn(place, task), lacksIn(place, task.Services...))
+		if task.Resources != nil {
+			found = slices.Concat(found, lacksIn(place, task.Resources), lacksIn(place, task.Resources.Networks...))
+		}
+	}
+	return found
+}
+
+// lacksIn looks at the blocks' own fields, and names each feature once.
+func lacksIn[Block any](place string, blocks ...*Block) []string {
+	var found []string
+	for _, l := range lacking {
+		uses := func(block *Block) bool { return l.usedIn(reflect.ValueOf(block).Elem()) }
+		if l.owner == reflect.TypeFor[Block]() && slices.ContainsFunc(blocks, uses) {
+			found = append(found, l.name+" ("+place+")")
+		}
+	}
+	return slices.Compact(found)
+}
+
+func (l lack) usedIn(block reflect.Value) bool {
+	switch field := block.FieldByName(l.field); {
+	case l.used != nil:
+		return l.used(field)
+	case field.Kind() == reflect.Slice || field.Kind() == reflect.Map:
+		return field.Len() > 0
+	default:
+		return !field.IsZero()
+	}
+}
