@@ -30,7 +30,7 @@ const MaxNodeEvents = 10
 // Node is a machine that runs allocations.
 type Node struct {
 	ID                   string
-	SecretID             Credential
+	SecretID             Credential `bexpr:"-"` // a filter must not be able to probe it
 	Datacenter           string
 	Name                 string
 	CgroupParent         string

@@ -3,7 +3,9 @@ package uuid
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/hex"
+	"strconv"
 )
 
 // Len is the length of an ID in its text form.
@@ -13,7 +15,17 @@ const Len = 36
 func New() string {
 	var raw [16]byte
 	_, _ = rand.Read(raw[:]) // never fails, by its contract
-	digits := hex.EncodeToString(raw[:])
+	return format(raw[:])
+}
+
+// Derive returns the nth of the IDs that follow from seed, the same on every machine.
+func Derive(seed string, n int) string {
+	sum := sha256.Sum256([]byte(seed + "/" + strconv.Itoa(n)))
+	return format(sum[:16])
+}
+
+func format(raw []byte) string {
+	digits := hex.EncodeToString(raw)
 	return digits[:8] + "-" + digits[8:12] + "-" + digits[12:16] + "-" + digits[16:20] + "-" + digits[20:]
 }
 

@@ -25,12 +25,25 @@ const (
 // ErrNotSent marks a call that failed before any of it left this process, and so can be repeated.
 var ErrNotSent = errors.New("request was not sent")
 
+// BrokenError says that a call got no answer. It may or may not have had its effect.
+type BrokenError struct {
+	Method string
+	Peer   net.Addr
+	Cause  error
+}
+
+func (e *BrokenError) Error() string { return fmt.Sprintf("%s to %s: %v", e.Method, e.Peer, e.Cause) }
+func (e *BrokenError) Unwrap() error { return e.Cause }
+
 // Session is one end of a multiplexed connection. It is an op.Caller towards the other end.
 type Session struct {
 	mux      *yamux.Session
 	toClient bool          // the other end dialled, so operations go by their node names
 	idle     chan *channel // unary streams between calls
-	served   chan struct{} // closed when serve has returned
+
+	// served ends when serve returns.
+	served    context.Context
+	endServed context.CancelFunc
 }
 
 // newSession starts yamux on conn. The caller must call serve.
@@ -48,7 +61,9 @@ func newSession(conn net.Conn, dialled bool, logger hclog.Logger) (*Session, err
 	if err != nil {
 		return nil, err
 	}
-	return &Session{mux: mux, toClient: !dialled, idle: make(chan *channel, maxIdleStreams), served: make(chan struct{})}, nil
+	s := &Session{mux: mux, toClient: !dialled, idle: make(chan *channel, maxIdleStreams)}
+	s.served, s.endServed = context.WithCancel(context.Background())
+	return s, nil
 }
 
 // serve answers the other end's calls until the session or ctx ends, and waits for them.
@@ -56,7 +71,7 @@ func (s *Session) serve(ctx context.Context, to callee) {
 	var streams sync.WaitGroup
 	ctx, cancel := context.WithCancel(ctx)
 	context.AfterFunc(ctx, func() { s.mux.Close() })
-	defer close(s.served)
+	defer s.endServed()
 	defer streams.Wait()
 	defer cancel()
 
@@ -85,10 +100,13 @@ func (s *Session) serve(ctx context.Context, to callee) {
 // Done is closed when the session has ended, for any reason.
 func (s *Session) Done() <-chan struct{} { return s.mux.CloseChan() }
 
+// AfterEnd has f called, on a goroutine of its own, once the session has ended.
+func (s *Session) AfterEnd(f func()) { context.AfterFunc(s.served, f) }
+
 // Close ends the session and all calls on it. A handler of this session must not call it.
 func (s *Session) Close() error {
 	err := s.mux.Close()
-	<-s.served
+	<-s.served.Done()
 	return err
 }
 
@@ -104,7 +122,7 @@ func (s *Session) Call(ctx context.Context, d *op.Decl, req op.Request, reply an
 		return context.Cause(ctx)
 	} else if err != nil {
 		c.Close()
-		return fmt.Errorf("%s to %s: %w", d.Name, s.mux.RemoteAddr(), err)
+		return &BrokenError{Method: d.Name, Peer: s.mux.RemoteAddr(), Cause: err}
 	} else if !abandoned {
 		s.keep(c)
 	}

@@ -1,0 +1,80 @@
+package state
+
+import (
+	"fmt"
+
+	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/internal/op"
+)
+
+// ReportAllocs takes a client's word for what its allocations are doing, and
+// evaluates the jobs that must act on it. Allocations that are unknown are skipped.
+type ReportAllocs struct {
+	NodeID  string
+	Reports []*model.Allocation
+}
+
+func (c ReportAllocs) apply(tx *Txn) (Done, error) {
+	node, ok := tx.Node(c.NodeID)
+	if !ok {
+		return Done{}, op.ErrNodeNotFound
+	}
+	if node.Status == model.NodeDown || node.Status == model.NodeDisconnected {
+		return Done{}, fmt.Errorf("node %s is not allowed to update allocs while in status %s", node.ID, node.Status)
+	}
+
+	evaluated := map[model.NamespacedID]bool{}
+	for _, report := range c.Reports {
+		old, ok := tx.Alloc(report.ID)
+		if !ok {
+			continue
+		}
+		if old.NodeID != node.ID {
+			return Done{}, op.ErrPermissionDenied
+		}
+		alloc := tx.withReport(old, report)
+		tx.writeAlloc(old, alloc)
+
+		job, ok := tx.Job(alloc.JobKey())
+		if trigger, due := reportTrigger(job, old, alloc); ok && due && !evaluated[job.Key()] {
+			evaluated[job.Key()] = true
+			tx.evaluateJob(job, trigger, 0)
+		}
+	}
+	tx.noteReport(node)
+	return Done{}, nil
+}
+
+func (tx *Txn) withReport(old, report *model.Allocation) *model.Allocation {
+	alloc := *old
+	alloc.ClientStatus, alloc.ClientDescription = report.ClientStatus, report.ClientDescription
+	alloc.TaskStates, alloc.NetworkStatus = report.TaskStates, report.NetworkStatus
+
+	var health model.AllocDeploymentStatus
+	if old.DeploymentStatus != nil {
+		health = *old.DeploymentStatus
+	}
+	// A verdict that is no newer than the stored one was given for an earlier deployment, or is a repeat.
+	if verdict := report.DeploymentStatus; verdict.HasVerdict() && (health.Timestamp.IsZero() || verdict.Timestamp.After(health.Timestamp)) {
+		health.Healthy, health.Timestamp, health.ModifyIndex = verdict.Healthy, verdict.Timestamp, tx.index
+		alloc.DeploymentStatus = &health
+	}
+	return &alloc
+}
+
+// reportTrigger says whether a report gives the scheduler something to do. The job may be nil.
+func reportTrigger(job *model.Job, old, alloc *model.Allocation) (model.Trigger, bool) {
+	if job == nil || job.Stop || alloc.ServerTerminal() || alloc.ClientStatus == old.ClientStatus {
+		return "", false
+	}
+	group, ok := job.Group(alloc.TaskGroup)
+	switch {
+	case old.ClientStatus == model.ClientUnknown:
+		return model.TriggerReconnect, true
+	case alloc.ClientStatus == model.ClientFailed:
+		return model.TriggerAllocFailure, ok && !job.Type.PerNode() && group.ReschedulePolicy.Enabled()
+	case alloc.ClientStatus == model.ClientComplete: // work that should not end has, as by stop_on_client_after
+		return model.TriggerAllocFailure, !job.Type.RunsToCompletion()
+	}
+	return "", false
+}

@@ -1,0 +1,201 @@
+package state
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+	"runtime/debug"
+	"time"
+
+	"github.com/drover-sched/drover/internal/msgpack"
+	"github.com/drover-sched/drover/internal/uuid"
+)
+
+// Format is the version of the encoding of entries and snapshots. Servers
+// advertise it. A release that adds a kind of entry or a table, or changes what
+// an entry does, raises it, and goes on reading the older ones.
+const Format = 1
+
+// kinds lists every command under the name that its entries carry. Names are stored, and never change.
+var kinds = []kind{
+	kindOf[InitCluster]("cluster.init"),
+
+	kindOf[RegisterJob]("job.register"),
+	kindOf[DeregisterJob]("job.deregister"),
+	kindOf[EvaluateJob]("job.evaluate"),
+
+	kindOf[ApplyPlan]("plan.apply"),
+	kindOf[GiveUpEval]("eval.give_up"),
+
+	kindOf[ReportAllocs]("alloc.report"),
+
+	kindOf[RegisterNode]("node.register"),
+	kindOf[ReviveNode]("node.revive"),
+	kindOf[ExpireNodes]("node.expire"),
+	kindOf[EvaluateNode]("node.evaluate"),
+	kindOf[AddNodeEvents]("node.events"),
+	kindOf[PurgeNode]("node.purge"),
+}
+
+// Command is one change to the state, with a result of type R. If its apply
+// returns an error, nothing changes. The apply owns the command's values.
+type Command[R any] interface {
+	apply(tx *Txn) (R, error)
+}
+
+// Done is the result of a command that has nothing to report.
+type Done struct{}
+
+// Log orders entries, and has Store.Apply called with each on every server.
+type Log interface {
+	// Append returns once the entry is durable, and applied on this server.
+	Append(ctx context.Context, entry []byte) (Outcome, error)
+}
+
+// Outcome is what came of an entry.
+type Outcome struct {
+	Index  uint64
+	Err    error
+	result any
+}
+
+// Commit applies cmd through log, and returns its result and its index.
+func Commit[R any](ctx context.Context, log Log, cmd Command[R]) (result R, index uint64, err error) {
+	entry, err := Encode(cmd, time.Now(), uuid.New())
+	if err != nil {
+		return result, 0, err
+	}
+	return CommitEntry[R](ctx, log, entry)
+}
+
+// CommitEntry is Commit for a command that has been encoded.
+func CommitEntry[R any](ctx context.Context, log Log, entry []byte) (result R, index uint64, err error) {
+	outcome, err := log.Append(ctx, entry)
+	if err = cmp.Or(err, outcome.Err); err != nil {
+		return result, 0, err
+	}
+	return outcome.result.(R), outcome.Index, nil
+}
+
+// DryRun applies cmd to a copy of the state, and returns that copy before and after.
+func DryRun[R any](ctx context.Context, s *Store, cmd Command[R]) (result R, before, after *Reader, err error) {
+	scratch := &Store{}
+	scratch.current.Store(&generation{db: s.current.Load().db.Snapshot()})
+	before = scratch.Read()
+	result, _, err = Commit(ctx, Unreplicated{scratch}, cmd)
+	return result, before, scratch.Read(), err
+}
+
+// Unreplicated is the Log of a store that stands alone, as in a dry run or a test.
+type Unreplicated struct{ *Store }
+
+// Append implements Log.
+func (u Unreplicated) Append(_ context.Context, entry []byte) (Outcome, error) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.apply(u.Read().Index()+1, entry)
+}
+
+// entryHeader follows an entry's format byte, and comes before its command.
+type entryHeader struct {
+	Kind string
+	Time int64
+	Seed string // of the IDs that the apply makes
+}
+
+// Encode returns the entry that carries cmd.
+func Encode[R any](cmd Command[R], now time.Time, idSeed string) ([]byte, error) {
+	for _, k := range kinds {
+		if k.command == reflect.TypeOf(cmd) {
+			return msgpack.Marshal(uint8(Format), entryHeader{Kind: k.name, Time: now.UnixNano(), Seed: idSeed}, cmd)
+		}
+	}
+	return nil, fmt.Errorf("state: %T is not in the list of kinds", cmd)
+}
+
+// Apply carries out an entry. An error means that this build cannot read it, and
+// that the server must not go on. A command's own error is in the Outcome.
+func (s *Store) Apply(index uint64, entry []byte) (Outcome, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.apply(index, entry)
+}
+
+func (s *Store) apply(index uint64, entry []byte) (Outcome, error) {
+	header, run, err := decode(entry)
+	if err != nil {
+		return Outcome{}, fmt.Errorf("entry %d: %w", index, err)
+	}
+	tx := s.begin(index, header)
+	result, err := transact(tx, run)
+	if err == nil && len(s.subscribers) > 0 {
+		tx.changes.After = s.Read()
+		for sub := range s.subscribers {
+			sub.notify(&tx.changes)
+		}
+	}
+	return Outcome{Index: index, Err: err, result: result}, nil
+}
+
+// transact commits what run does, unless it fails. A panic becomes an error:
+// left alone it would stop every server, and again at each replay.
+func transact(tx *Txn, run applier) (result any, err error) {
+	defer tx.txn.Abort()
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = &BugError{Cause: fmt.Sprint(cause), Stack: string(debug.Stack())}
+		}
+	}()
+	if result, err = run(tx); err == nil {
+		tx.commit()
+	}
+	return result, err
+}
+
+// BugError is the outcome of an entry whose apply panicked. It changed nothing.
+type BugError struct{ Cause, Stack string }
+
+func (e *BugError) Error() string { return "internal error: " + e.Cause }
+
+func decode(entry []byte) (header entryHeader, run applier, err error) {
+	in := msgpack.NewDecoder(bytes.NewReader(entry))
+	var format uint8
+	if err := in.Decode(&format); err != nil {
+		return header, nil, err
+	}
+	if format > Format {
+		return header, nil, newerFormat(int(format))
+	}
+	if err := in.Decode(&header); err != nil {
+		return header, nil, err
+	}
+	for _, k := range kinds {
+		if k.name == header.Kind {
+			run, err = k.decode(in)
+			return header, run, err
+		}
+	}
+	return header, nil, fmt.Errorf("unknown kind of entry %q", header.Kind)
+}
+
+func newerFormat(format int) error {
+	return fmt.Errorf("a newer Drover wrote it, in format %d; this one reads up to %d", format, Format)
+}
+
+type applier func(*Txn) (any, error)
+
+type kind struct {
+	name    string
+	command reflect.Type
+	decode  func(*msgpack.Decoder) (applier, error)
+}
+
+func kindOf[C Command[R], R any](name string) kind {
+	return kind{name: name, command: reflect.TypeFor[C](), decode: func(in *msgpack.Decoder) (applier, error) {
+		var cmd C
+		err := in.Decode(&cmd)
+		return func(tx *Txn) (any, error) { return cmd.apply(tx) }, err
+	}}
+}

@@ -1,0 +1,129 @@
+package state
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/drover-sched/drover/internal/model"
+)
+
+var (
+	deploymentTable  = newTable("deployments", func(d *model.Deployment) key { return keyOf(d.ID) }, deploymentsByAge, deploymentsByJob)
+	deploymentsByAge = newIndex("age", func(d *model.Deployment) key { return deploymentBirth(d).key() })
+	deploymentsByJob = newIndex("job", func(d *model.Deployment) key { return jobKey(d.JobKey()).number(d.CreateIndex) })
+)
+
+func deploymentBirth(d *model.Deployment) birth {
+	return birth{namespace: d.Namespace, id: d.ID, index: d.CreateIndex}
+}
+
+// Deployment finds a deployment by ID.
+func (r *Reader) Deployment(id string) (*model.Deployment, bool) {
+	return deploymentTable.get(r, keyOf(id))
+}
+
+// JobDeployments yields a job's deployments, newest first, those of purged jobs of the same name included.
+func (r *Reader) JobDeployments(id model.NamespacedID) iter.Seq[*model.Deployment] {
+	return deploymentsByJob.scanFrom(r, jobKey(id), nil, true)
+}
+
+// LatestDeployment returns the first of JobDeployments.
+func (r *Reader) LatestDeployment(id model.NamespacedID) (*model.Deployment, bool) {
+	for d := range r.JobDeployments(id) {
+		return d, true
+	}
+	return nil, false
+}
+
+// writeDeployment is the only writer of the deployment table. Either row may be nil.
+func (tx *Txn) writeDeployment(old, d *model.Deployment) {
+	change := Change[model.Deployment]{Old: old, New: d}
+	if d != nil {
+		d.ModifyIndex, d.ModifyTime = tx.index, tx.now.UnixNano()
+		if old == nil {
+			d.CreateIndex, d.CreateTime = tx.index, tx.now.UnixNano()
+		}
+	}
+	deploymentTable.write(tx, change)
+	tx.changes.Deployments = append(tx.changes.Deployments, change)
+}
+
+// putPlannedDeployment stores a plan's new deployment, or takes the wanted counts of one that is stored.
+func (tx *Txn) putPlannedDeployment(planned *model.Deployment) {
+	old, exists := tx.Deployment(planned.ID)
+	if !exists {
+		tx.writeDeployment(nil, planned)
+		return
+	}
+	d := *old
+	d.TaskGroups = cloned(old.TaskGroups)
+	for name, wanted := range planned.TaskGroups {
+		if stored, ok := old.TaskGroups[name]; ok {
+			merged := *stored
+			merged.DesiredTotal, merged.DesiredCanaries = wanted.DesiredTotal, wanted.DesiredCanaries
+			wanted = &merged
+		}
+		d.TaskGroups[name] = wanted
+	}
+	tx.writeDeployment(old, &d)
+}
+
+// setDeploymentStatus changes a deployment that has not ended.
+func (tx *Txn) setDeploymentStatus(update *model.DeploymentStatusUpdate) {
+	if old, ok := tx.Deployment(update.DeploymentID); ok && old.Active() {
+		d := *old
+		d.Status, d.StatusDescription = update.Status, update.StatusDescription
+		tx.writeDeployment(old, &d)
+	}
+}
+
+// countInDeployment follows a write of the allocation table. A deployment's
+// counts are history: an allocation that leaves it or is deleted stays counted.
+func (tx *Txn) countInDeployment(c Change[model.Allocation]) {
+	alloc := c.New
+	if alloc == nil || alloc.DeploymentID == "" {
+		return
+	}
+	joined := c.Old == nil || c.Old.DeploymentID != alloc.DeploymentID
+	var before *model.AllocDeploymentStatus
+	if !joined {
+		before = c.Old.DeploymentStatus
+	}
+	healthy := rise(before.IsHealthy(), alloc.DeploymentStatus.IsHealthy())
+	unhealthy := rise(before.IsUnhealthy(), alloc.DeploymentStatus.IsUnhealthy())
+	if !joined && healthy == 0 && unhealthy == 0 {
+		return
+	}
+	old, ok := tx.Deployment(alloc.DeploymentID)
+	if !ok || old.TaskGroups[alloc.TaskGroup] == nil {
+		return
+	}
+
+	group := *old.TaskGroups[alloc.TaskGroup]
+	group.HealthyAllocs += healthy
+	group.UnhealthyAllocs += unhealthy
+	if joined {
+		group.PlacedAllocs++
+	}
+	if joined && alloc.DeploymentStatus.IsCanary() {
+		group.PlacedCanaries = append(slices.Clip(group.PlacedCanaries), alloc.ID)
+	}
+	if group.ProgressDeadline > 0 && (healthy > 0 || group.RequireProgressBy.IsZero()) {
+		group.RequireProgressBy = tx.now.Add(group.ProgressDeadline)
+	}
+	d := *old
+	d.TaskGroups = cloned(old.TaskGroups)
+	d.TaskGroups[alloc.TaskGroup] = &group
+	tx.writeDeployment(old, &d)
+}
+
+// rise returns 1 for a flag that was set, -1 for one that was cleared, and otherwise 0.
+func rise(before, after bool) int {
+	switch {
+	case before == after:
+		return 0
+	case after:
+		return 1
+	}
+	return -1
+}

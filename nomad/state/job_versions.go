@@ -1,0 +1,96 @@
+package state
+
+import (
+	"iter"
+
+	"github.com/drover-sched/drover/internal/model"
+)
+
+// keptVersions is how many versions of a job stay, the current one included and tagged ones apart.
+const keptVersions = 6
+
+var (
+	// olderJobTable holds the versions before the current one.
+	olderJobTable = newTable("job_versions", func(j *model.Job) key { return jobKey(j.Key()).number(j.Version) }).
+			encodedBy(saveJob, loadJob)
+
+	submissionTable = newTable("job_submissions", func(s *model.JobSubmission) key {
+		return keyOf(s.Namespace, s.JobID).number(s.Version)
+	})
+)
+
+// JobVersion returns one version of a job, if it is still kept.
+func (r *Reader) JobVersion(id model.NamespacedID, version uint64) (*model.Job, bool) {
+	if job, ok := r.Job(id); ok && job.Version == version {
+		return job, true
+	}
+	return olderJobTable.get(r, jobKey(id).number(version))
+}
+
+// JobVersions yields the versions of a job that are kept, newest first.
+func (r *Reader) JobVersions(id model.NamespacedID) iter.Seq[*model.Job] {
+	return func(yield func(*model.Job) bool) {
+		if job, ok := r.Job(id); ok && yield(job) {
+			olderJobTable.scanFrom(r, jobKey(id), nil, true)(yield)
+		}
+	}
+}
+
+// JobSubmission returns the source text of a job version.
+func (r *Reader) JobSubmission(id model.NamespacedID, version uint64) (*model.JobSubmission, bool) {
+	return submissionTable.get(r, jobKey(id).number(version))
+}
+
+// addVersion stores job, which it takes over, as the version after old, or as
+// the first if old is nil. The source may be nil.
+func (tx *Txn) addVersion(old, job *model.Job, source *model.JobSubmission) {
+	job.Version, job.CreateIndex = 0, tx.index
+	job.JobModifyIndex, job.SubmitTime = tx.index, tx.now.UnixNano()
+	job.Stable, job.VersionTag = false, nil
+	if old != nil {
+		job.Version, job.CreateIndex = old.Version+1, old.CreateIndex
+		olderJobTable.put(tx, old)
+	}
+	tx.writeJob(old, job)
+	tx.pruneVersions(job.Key())
+
+	if source != nil {
+		stored := *source
+		stored.Namespace, stored.JobID = job.Namespace, job.ID
+		stored.Version, stored.JobModifyIndex = job.Version, job.JobModifyIndex
+		submissionTable.put(tx, &stored)
+	}
+}
+
+// pruneVersions drops the oldest untagged versions beyond keptVersions, but never the newest stable one.
+func (tx *Txn) pruneVersions(id model.NamespacedID) {
+	room := keptVersions
+	var others []*model.Job
+	stableSeen := false
+	for version := range tx.JobVersions(id) {
+		newestStable := version.Stable && !stableSeen
+		stableSeen = stableSeen || version.Stable
+		switch {
+		case version.VersionTag != nil:
+		case newestStable:
+			room--
+		default:
+			others = append(others, version)
+		}
+	}
+	for _, version := range others[min(room, len(others)):] {
+		olderJobTable.remove(tx, version)
+		if source, ok := tx.JobSubmission(id, version.Version); ok {
+			submissionTable.remove(tx, source)
+		}
+	}
+}
+
+func (tx *Txn) deleteVersions(job *model.Job) {
+	for version := range olderJobTable.scan(&tx.Reader, jobKey(job.Key())) {
+		olderJobTable.remove(tx, version)
+	}
+	for source := range submissionTable.scan(&tx.Reader, jobKey(job.Key())) {
+		submissionTable.remove(tx, source)
+	}
+}

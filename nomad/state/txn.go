@@ -1,0 +1,69 @@
+package state
+
+import (
+	"time"
+
+	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/internal/uuid"
+)
+
+// Txn is the transaction of one command. It reads its own writes.
+type Txn struct {
+	Reader
+	index uint64
+	now   time.Time // when the leader made the entry
+
+	idSeed  string
+	idsMade int
+
+	tablesWritten map[string]struct{}
+	unsettled     []model.NamespacedID // jobs whose status may have changed
+	changes       Changes
+}
+
+// Changes is what one transaction did to the tables that leader duties follow.
+type Changes struct {
+	After       *Reader
+	Jobs        []Change[model.Job]
+	Evals       []Change[model.Evaluation]
+	Allocs      []Change[model.Allocation]
+	Nodes       []Change[model.Node]
+	Deployments []Change[model.Deployment]
+
+	// Settings is set if the scheduler's configuration or a node pool changed.
+	Settings bool
+}
+
+// Change is one write of one row. Old is nil for a new row, and New for a deleted one.
+type Change[T any] struct{ Old, New *T }
+
+// Latest returns the row as it was last stored.
+func (c Change[T]) Latest() *T {
+	if c.New != nil {
+		return c.New
+	}
+	return c.Old
+}
+
+func (s *Store) begin(index uint64, header entryHeader) *Txn {
+	return &Txn{
+		Reader: Reader{txn: s.current.Load().db.Txn(true)},
+		index:  index, now: time.Unix(0, header.Time).UTC(), idSeed: header.Seed,
+		tablesWritten: map[string]struct{}{},
+	}
+}
+
+// newID returns an ID that every server derives alike, provided that commands
+// ask in a fixed order: never from within a range over a map.
+func (tx *Txn) newID() string {
+	tx.idsMade++
+	return uuid.Derive(tx.idSeed, tx.idsMade)
+}
+
+func (tx *Txn) commit() {
+	tx.settleJobs()
+	if len(tx.tablesWritten) > 0 {
+		tx.advance()
+	}
+	tx.txn.Commit()
+}
