@@ -1,0 +1,75 @@
+package nomad
+
+import (
+	"crypto/tls"
+	"runtime"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/nomad/consensus"
+	"github.com/drover-sched/drover/nomad/heartbeat"
+)
+
+// Config is all that a server is told. Start from DefaultConfig.
+type Config struct {
+	Name       string
+	Region     string
+	Datacenter string
+	Logger     hclog.Logger
+
+	// DataDir is the server's own directory. If it is empty, Raft's log is kept in memory.
+	DataDir string
+
+	// BootstrapExpect is the number of servers that form a new cluster.
+	BootstrapExpect int
+
+	RPC       RPCConfig
+	Raft      consensus.Tuning
+	Heartbeat heartbeat.Config
+	Jobs      JobConfig
+
+	// Schedulers is how many cores scheduling may use. With 0, evaluations stay pending.
+	Schedulers int
+	// Scheduler holds the settings that a new cluster starts with.
+	Scheduler model.SchedulerConfiguration
+}
+
+// RPCConfig describes the RPC port.
+type RPCConfig struct {
+	Bind      string // host:port
+	Advertise string // host:port; if empty, what Bind came to
+
+	HandshakeTimeout time.Duration // 0 for none
+	MaxConnsPerHost  int           // 0 for no limit
+
+	// ListenTLS and DialTLS are asked at each connection. They, or their results, are nil without TLS.
+	ListenTLS, DialTLS func() *tls.Config
+	// AllowPlain, if set, says whether a connection may skip TLS although it is configured.
+	AllowPlain func() bool
+}
+
+// JobConfig bounds the jobs that a server accepts.
+type JobConfig struct {
+	MaxCount        int // allocations of one job; 0 for no limit
+	MaxSourceSize   int // bytes of a source that is kept; 0 keeps none
+	DefaultPriority int
+	MaxPriority     int
+}
+
+// DefaultConfig returns the settings of a lone server on loopback.
+func DefaultConfig() Config {
+	return Config{
+		Region: "global", Datacenter: "dc1", Logger: hclog.NewNullLogger(), BootstrapExpect: 1,
+		RPC:       RPCConfig{Bind: "127.0.0.1:4647", HandshakeTimeout: 5 * time.Second, MaxConnsPerHost: 100},
+		Raft:      consensus.DefaultTuning(),
+		Heartbeat: heartbeat.DefaultConfig(),
+		Jobs: JobConfig{
+			MaxCount: model.DefaultJobMaxCount, MaxSourceSize: 1_000_000,
+			DefaultPriority: model.DefaultJobPriority, MaxPriority: model.DefaultJobMaxPriority,
+		},
+		Schedulers: runtime.GOMAXPROCS(0),
+		Scheduler:  model.DefaultSchedulerConfiguration(),
+	}
+}

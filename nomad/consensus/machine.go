@@ -1,0 +1,47 @@
+package consensus
+
+import (
+	"errors"
+	"io"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/raft"
+
+	"github.com/drover-sched/drover/nomad/state"
+)
+
+// machine is the store as a raft.FSM.
+type machine struct {
+	store  *state.Store
+	logger hclog.Logger
+}
+
+func (m *machine) Apply(entry *raft.Log) any {
+	outcome, err := m.store.Apply(entry.Index, entry.Data)
+	if err != nil {
+		// Skipping the entry would set this server's state apart from the others', unnoticed.
+		panic("cannot apply the Raft log: " + err.Error())
+	}
+	if bug, ok := errors.AsType[*state.BugError](outcome.Err); ok {
+		m.logger.Error("an entry could not be applied, and changed nothing", "index", entry.Index, "cause", bug.Cause, "stack", bug.Stack)
+	}
+	return outcome
+}
+
+func (m *machine) Snapshot() (raft.FSMSnapshot, error) { return snapshot{m.store.Read()}, nil }
+
+func (m *machine) Restore(from io.ReadCloser) error {
+	defer from.Close()
+	return m.store.Restore(from)
+}
+
+type snapshot struct{ state *state.Reader }
+
+func (s snapshot) Persist(sink raft.SnapshotSink) error {
+	if err := s.state.Save(sink); err != nil {
+		return errors.Join(err, sink.Cancel())
+	}
+	return sink.Close()
+}
+
+func (snapshot) Release() {}

@@ -1,0 +1,142 @@
+package nomad
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/internal/op"
+	"github.com/drover-sched/drover/internal/wire"
+)
+
+const (
+	// leaderWait is how long a call waits for there to be a leader that it can reach.
+	leaderWait = 5 * time.Second
+	// forwardPause is the rest between attempts to reach the same leader.
+	forwardPause = 50 * time.Millisecond
+)
+
+// attempt carries one call to a Caller.
+type attempt func(context.Context, op.Caller) error
+
+// Call implements op.Caller.
+func (s *Server) Call(ctx context.Context, d *op.Decl, req op.Request, reply any) error {
+	direct := !req.Head().Forwarded
+	err := s.dispatch(ctx, d, req, func(ctx context.Context, c op.Caller) error { return c.Call(ctx, d, req, reply) })
+	if err == nil && direct {
+		s.nodes.learn(ctx, d, req)
+	}
+	return err
+}
+
+// Open implements op.Caller.
+func (s *Server) Open(ctx context.Context, d *op.Decl, req op.Request) (conn io.ReadWriteCloser, err error) {
+	err = s.dispatch(ctx, d, req, func(attemptCtx context.Context, c op.Caller) error {
+		// The stream outlives the attempt that opened it.
+		conn, err = c.Open(withPrincipal(ctx, principalOf(attemptCtx)), d, req)
+		return err
+	})
+	return conn, err
+}
+
+// dispatch finds who answers an operation, as its declaration says, and has try call them.
+func (s *Server) dispatch(ctx context.Context, d *op.Decl, req op.Request, try attempt) error {
+	head := req.Head()
+	head.Namespace = cmp.Or(head.Namespace, model.DefaultNamespace)
+	if err := s.checkRegion(d, head.Region); err != nil {
+		return err
+	}
+	here := func(ctx context.Context) error {
+		ctx, err := s.authorise(ctx, d, req)
+		if err != nil {
+			return err
+		}
+		if d.Answerer == op.Node {
+			return s.toNode(ctx, req.(op.NodeBound), try)
+		}
+		return try(ctx, &s.handlers)
+	}
+
+	switch query, isQuery := req.(op.Query); {
+	case d.Answerer == op.AnyServer, d.Answerer == op.Node:
+		return here(ctx)
+	case d.Answerer == op.Reader && isQuery && query.Options().AllowStale:
+		// This server may only be behind on a credential that is new.
+		if err := here(ctx); !errors.Is(err, op.ErrPermissionDenied) || s.leader.get().addr == "" {
+			return err
+		}
+	}
+	return s.toLeader(ctx, d, head, here, try)
+}
+
+func (s *Server) checkRegion(d *op.Decl, region string) error {
+	switch {
+	case region == s.config.Region, d == op.Ping.Decl, d == op.ListRegions.Decl:
+		return nil
+	case region == "":
+		return op.ErrMissingRegion
+	}
+	return op.ErrNoRegionPath
+}
+
+// toLeader runs here if this server leads, and otherwise tries the one that does.
+// It goes on through an election, as long as the call is safe to repeat.
+func (s *Server) toLeader(ctx context.Context, d *op.Decl, head *op.Envelope, here func(context.Context) error, try attempt) error {
+	relayed := head.Forwarded
+	var giveUp <-chan time.Time
+	for {
+		leader, err := s.leader.get(), op.ErrNoLeader
+		switch {
+		case leader.term != nil:
+			err = during(ctx, leader, here)
+		case leader.addr != "" && relayed:
+			return op.ErrNoLeader // the sender's view is out of date, and it tries again
+		case leader.addr != "":
+			err = during(ctx, leader, func(ctx context.Context) error { return s.toPeer(ctx, leader.addr, head, try) })
+		}
+		if !worthRepeating(d, err) {
+			return err
+		}
+
+		if giveUp == nil || d.Repeatable() && errors.Is(err, errLeaderChanged) {
+			giveUp = time.After(leaderWait)
+		}
+		select {
+		case <-leader.lasts.Done():
+		case <-time.After(forwardPause):
+		case <-giveUp:
+			return op.ErrNoLeader
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func during(ctx context.Context, leader *leadership, call func(context.Context) error) error {
+	ctx, cancel := leader.during(ctx)
+	defer cancel()
+	return call(ctx)
+}
+
+// worthRepeating reports whether a call failed for want of a leader, and cannot have had an effect.
+func worthRepeating(d *op.Decl, err error) bool {
+	if errors.Is(err, op.ErrNoLeader) || errors.Is(err, wire.ErrNotSent) {
+		return true
+	}
+	_, broken := errors.AsType[*wire.BrokenError](err)
+	return d.Repeatable() && (broken || errors.Is(err, errLeaderChanged))
+}
+
+// toPeer tries another server, which will not forward the call further.
+func (s *Server) toPeer(ctx context.Context, addr string, head *op.Envelope, try attempt) error {
+	session, err := s.peers.Get(ctx, addr)
+	if err != nil {
+		return err
+	}
+	head.Forwarded = true
+	defer func() { head.Forwarded = false }()
+	return try(ctx, session)
+}

@@ -1,0 +1,157 @@
+package nomad
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/drover-sched/drover/internal/op"
+	"github.com/drover-sched/drover/nomad/heartbeat"
+	"github.com/drover-sched/drover/nomad/planner"
+	"github.com/drover-sched/drover/nomad/state"
+)
+
+// passesPerCore keeps a core busy with one pass while another waits for its commit.
+const passesPerCore = 2
+
+// takeOverPause is the rest after a failed attempt to start leading.
+const takeOverPause = 250 * time.Millisecond
+
+// term is what exists only while this server leads. A restored snapshot starts a new one.
+type term struct {
+	heartbeats *heartbeat.Tracker
+	planner    *planner.Planner
+}
+
+// startTerm returns a term, and the duties that run for as long as it does.
+func (s *Server) startTerm() (*term, []func(context.Context)) {
+	t := &term{
+		heartbeats: heartbeat.NewTracker(s.config.Heartbeat, s.store, s.consensus, s.logger.Named("heartbeat")),
+		planner:    &planner.Planner{Store: s.store, Log: s.consensus, Logger: s.logger.Named("scheduler")},
+	}
+	return t, []func(context.Context){
+		t.heartbeats.Run,
+		func(ctx context.Context) { t.planner.Run(ctx, passesPerCore*s.config.Schedulers) },
+	}
+}
+
+// followLeadership keeps s.leader true, and leads whenever Raft says so, until ctx ends.
+func (s *Server) followLeadership(ctx context.Context) {
+	defer s.leader.set(leadership{})
+	for ctx.Err() == nil {
+		addr, id := s.consensus.LeaderWithID()
+		if id == s.consensus.ID {
+			s.leader.set(leadership{})
+			s.lead(ctx)
+			continue
+		}
+		if s.leader.get().addr != string(addr) {
+			s.leader.set(leadership{addr: string(addr)})
+		}
+		select {
+		case <-s.consensus.Elections():
+		case <-ctx.Done():
+		}
+	}
+}
+
+// lead runs one term. It returns when that is over, and its duties have stopped.
+func (s *Server) lead(ctx context.Context) {
+	raftTerm := s.consensus.CurrentTerm()
+	replaced := s.store.Replaced()
+	if err := s.takeOver(ctx); err != nil {
+		if ctx.Err() == nil {
+			s.logger.Warn("cannot start leading", "error", err)
+		}
+		select {
+		case <-time.After(takeOverPause):
+		case <-ctx.Done():
+		}
+		return
+	}
+
+	t, duties := s.startTerm()
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	for _, duty := range duties {
+		running.Go(func() { duty(ctx) })
+	}
+	s.leader.set(leadership{addr: s.RPCAddr(), term: t})
+	s.logger.Info("cluster leadership acquired")
+
+	for s.stillLeads(raftTerm) && ctx.Err() == nil {
+		select {
+		case <-s.consensus.Elections():
+		case <-replaced:
+			cancel()
+		case <-ctx.Done():
+		}
+	}
+	s.leader.set(leadership{})
+	cancel()
+	running.Wait()
+	s.logger.Info("cluster leadership lost")
+}
+
+func (s *Server) stillLeads(raftTerm uint64) bool {
+	_, id := s.consensus.LeaderWithID()
+	return id == s.consensus.ID && s.consensus.CurrentTerm() == raftTerm
+}
+
+// takeOver applies all that earlier leaders committed, and sets up a new cluster.
+func (s *Server) takeOver(ctx context.Context) error {
+	if err := s.consensus.Barrier(0).Error(); err != nil {
+		return err
+	}
+	if _, exists := s.store.Read().Cluster(); exists {
+		return nil
+	}
+	_, _, err := state.Commit(ctx, s.consensus, state.InitCluster{Scheduler: s.config.Scheduler})
+	return err
+}
+
+// currentTerm is for the handlers of operations that the leader answers.
+func (s *Server) currentTerm() (*term, error) {
+	if t := s.leader.get().term; t != nil {
+		return t, nil
+	}
+	return nil, op.ErrNoLeader
+}
+
+// errLeaderChanged ends the calls that were waiting on a former leader.
+var errLeaderChanged = errors.New("the cluster's leader changed during the call")
+
+// leadership is who leads, for as long as that lasts.
+type leadership struct {
+	addr string // empty if there is no leader that is ready
+	term *term  // nil unless it is this server
+
+	lasts context.Context
+	end   context.CancelCauseFunc
+}
+
+// leaderView holds the current leadership. Only followLeadership sets it.
+type leaderView struct {
+	current atomic.Pointer[leadership]
+}
+
+func (v *leaderView) get() *leadership { return v.current.Load() }
+
+func (v *leaderView) set(next leadership) {
+	next.lasts, next.end = context.WithCancelCause(context.Background())
+	if old := v.current.Swap(&next); old != nil {
+		old.end(errLeaderChanged)
+	}
+}
+
+// during returns a context that also ends with the leadership.
+func (l *leadership) during(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(l.lasts, func() { cancel(errLeaderChanged) })
+	return ctx, func() {
+		stop()
+		cancel(nil)
+	}
+}

@@ -1,0 +1,161 @@
+// Package planner is the leader's loop around the scheduler: it takes an
+// evaluation from the queue, makes a plan from the newest state and commits it.
+package planner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/internal/uuid"
+	"github.com/drover-sched/drover/nomad/evalqueue"
+	"github.com/drover-sched/drover/nomad/state"
+	"github.com/drover-sched/drover/scheduler"
+	"github.com/drover-sched/drover/scheduler/place"
+)
+
+const (
+	// maxAttempts bounds the passes in a row of which nothing could be stored.
+	maxAttempts = 5
+	// conflictPause is the rest after those, and after an evaluation could not even be failed.
+	conflictPause = time.Second
+)
+
+var errConflicts = errors.New("maximum attempts reached (5)")
+
+// Planner schedules evaluations.
+type Planner struct {
+	Store  *state.Store
+	Log    state.Log
+	Logger hclog.Logger
+
+	mu         sync.Mutex // guards the fleet and its index
+	fleet      *place.Fleet
+	fleetIndex uint64
+}
+
+// Run schedules with that many passes at once, until ctx ends.
+func (p *Planner) Run(ctx context.Context, workers int) {
+	queue := evalqueue.New(p.Store)
+	defer queue.Close()
+	var running sync.WaitGroup
+	for range workers {
+		running.Go(func() {
+			for {
+				turn, err := queue.Next(ctx)
+				if err != nil {
+					return
+				}
+				queue.End(turn, p.process(ctx, turn.EvalID))
+			}
+		})
+	}
+	running.Wait()
+}
+
+// process returns the evaluation if it is to stay in the queue.
+func (p *Planner) process(ctx context.Context, id string) *model.Evaluation {
+	unfinished, err := p.schedule(ctx, id)
+	if err == nil || ctx.Err() != nil {
+		return unfinished
+	}
+	eval, ok := p.Store.Read().Eval(id)
+	if !ok {
+		return nil
+	}
+	p.Logger.Error("evaluation failed", "eval_id", id, "namespace", eval.Namespace, "job_id", eval.JobID, "error", err)
+	giveUp := state.GiveUpEval{EvalID: id, Reason: err.Error(), Retry: retryOf(eval, err, time.Now())}
+	if _, _, err := state.Commit(ctx, p.Log, giveUp); err != nil {
+		again := *eval
+		again.WaitUntil, again.SnapshotIndex = time.Now().Add(conflictPause), 0
+		return &again
+	}
+	return nil
+}
+
+// retryOf returns the evaluation that follows a failed one.
+func retryOf(failed *model.Evaluation, cause error, now time.Time) *model.Evaluation {
+	retry := &model.Evaluation{
+		ID: uuid.New(), Namespace: failed.Namespace, JobID: failed.JobID, JobModifyIndex: failed.JobModifyIndex,
+		Priority: failed.Priority, Type: failed.Type,
+		TriggeredBy: model.TriggerFailedFollowUp, Status: model.EvalPending, WaitUntil: now.Add(time.Minute + rand.N(5*time.Minute)),
+	}
+	if errors.Is(cause, errConflicts) {
+		retry.TriggeredBy, retry.Status, retry.WaitUntil = model.TriggerMaxPlanAttempts, model.EvalBlocked, now.Add(conflictPause)
+	}
+	return retry
+}
+
+// schedule makes passes until a plan is stored whole. It returns the evaluation if that leaves it blocked.
+func (p *Planner) schedule(ctx context.Context, id string) (*model.Evaluation, error) {
+	for fruitless := 0; fruitless < maxAttempts; {
+		now := p.Store.Read()
+		eval, ok := now.Eval(id)
+		if !ok || eval.Terminal() {
+			return nil, nil
+		}
+		plan, err := p.Plan(now, eval)
+		if err != nil {
+			return nil, err
+		}
+		var blocked *model.Evaluation
+		if !plan.Eval.Terminal() {
+			blocked = plan.Eval
+		}
+		if blocked != nil && changesNothing(plan, eval) {
+			return blocked, nil
+		}
+		applied, _, err := state.Commit(ctx, p.Log, state.NewApplyPlan(plan))
+		switch {
+		case err != nil:
+			return nil, err
+		case applied.Whole:
+			return blocked, nil
+		case applied.Placed == 0:
+			fruitless++
+		}
+	}
+	return nil, errConflicts
+}
+
+// changesNothing reports whether a blocked evaluation's pass found all as it was, and so needs no write.
+func changesNothing(plan *model.Plan, eval *model.Evaluation) bool {
+	return len(plan.Place)+len(plan.Change)+len(plan.DeploymentUpdates)+len(plan.FollowUps) == 0 &&
+		plan.Deployment == nil && maps.Equal(plan.Eval.QueuedAllocations, eval.QueuedAllocations)
+}
+
+// Plan makes one pass over the state, and stores nothing. A bug in the scheduler costs one evaluation.
+func (p *Planner) Plan(now *state.Reader, eval *model.Evaluation) (plan *model.Plan, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			p.Logger.Error("scheduler panicked", "cause", cause, "stack", string(debug.Stack()))
+			err = fmt.Errorf("internal error in the scheduler: %v", cause)
+		}
+	}()
+	plan = scheduler.Schedule(scheduler.Pass{
+		State: now, Fleet: p.fleetAt(now), Eval: eval, Now: time.Now(),
+		Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())), NewID: uuid.New,
+	})
+	if plan.Blocked != nil {
+		plan.Blocked.SnapshotIndex = now.Index()
+	}
+	return plan, nil
+}
+
+// fleetAt returns the index of the nodes, which passes share until a node changes.
+func (p *Planner) fleetAt(now *state.Reader) *place.Fleet {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.fleet == nil || p.fleetIndex != now.NodesIndex() {
+		p.fleet, p.fleetIndex = place.NewFleet(now.Nodes()), now.NodesIndex()
+	}
+	return p.fleet
+}

@@ -1,0 +1,130 @@
+package nomad
+
+import (
+	"context"
+	"slices"
+
+	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/internal/op"
+	"github.com/drover-sched/drover/nomad/state"
+)
+
+// handleSessions adds the operations by which a client takes part. A node speaks only for itself.
+func (s *Server) handleSessions() {
+	op.Handle(&s.handlers, op.RegisterNode, s.registerNode)
+	op.Handle(&s.handlers, op.Heartbeat, s.heartbeat)
+	op.Handle(&s.handlers, op.ReportAllocs, s.reportAllocs)
+	op.Handle(&s.handlers, op.EmitNodeEvents, s.emitNodeEvents)
+	handleRead(s, op.WatchAllocs, watchAllocs)
+	handleRead(s, op.FetchAllocs, fetchAllocs)
+}
+
+func (s *Server) registerNode(ctx context.Context, req *op.NodeRegisterRequest) (*op.NodeUpdateReply, error) {
+	node, err := model.NormalizeNode(req.Node)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := s.commitNode(ctx, state.RegisterNode{Node: node})
+	if err != nil {
+		return nil, err
+	}
+	return reply, s.renewSession(node.ID, reply)
+}
+
+func (s *Server) heartbeat(ctx context.Context, req *op.HeartbeatRequest) (*op.NodeUpdateReply, error) {
+	if err := requireNode(ctx, req.NodeID); err != nil {
+		return nil, err
+	}
+	now := s.store.Read()
+	node, ok := now.Node(req.NodeID)
+	if !ok {
+		return nil, op.ErrNodeNotFound
+	}
+	reply := &op.NodeUpdateReply{}
+	if now.StatusAfterHeartbeat(node) != node.Status {
+		var err error
+		if reply, err = s.commitNode(ctx, state.ReviveNode{NodeID: node.ID}); err != nil {
+			return nil, err
+		}
+	}
+	return reply, s.renewSession(node.ID, reply)
+}
+
+// renewSession gives a node that was heard from its next deadline, and tells it where the servers are.
+func (s *Server) renewSession(nodeID string, reply *op.NodeUpdateReply) error {
+	t, err := s.currentTerm()
+	if err != nil {
+		return err
+	}
+	node, ok := s.store.Read().Node(nodeID)
+	if !ok {
+		return op.ErrNodeNotFound
+	}
+	ttl, nodes := t.heartbeats.Heard(nodeID)
+	reply.HeartbeatTTL, reply.NumNodes = ttl, int32(nodes)
+	reply.LeaderRPCAddr, reply.SchedulingEligibility = s.RPCAddr(), node.SchedulingEligibility
+	reply.Servers = []*op.ServerInfo{{RPCAdvertiseAddr: s.RPCAddr(), Datacenter: s.config.Datacenter}}
+	return nil
+}
+
+func watchAllocs(ctx context.Context, now *state.Reader, req *op.NodeRequest) (*op.ClientAllocsReply, error) {
+	if err := requireNode(ctx, req.NodeID); err != nil {
+		return nil, err
+	}
+	// An empty list would tell the client to stop everything, so an unknown node gets none.
+	node, ok := now.Unwatched().Node(req.NodeID)
+	switch {
+	case !ok:
+		return nil, op.ErrNodeNotFound
+	case node.SecretID != req.SecretID:
+		return nil, op.ErrNodeSecret
+	}
+	reply := &op.ClientAllocsReply{QueryMeta: op.QueryMeta{Index: now.NodeAllocsIndex(node.ID)}, Allocs: map[string]uint64{}}
+	for alloc := range now.Unwatched().NodeAllocs(node.ID) {
+		reply.Allocs[alloc.ID] = alloc.AllocModifyIndex
+	}
+	return reply, nil
+}
+
+func fetchAllocs(ctx context.Context, now *state.Reader, req *op.AllocsRequest) (*op.AllocsReply, error) {
+	reply := &op.AllocsReply{}
+	for _, id := range req.AllocIDs {
+		alloc, ok := now.Alloc(id)
+		if !ok {
+			return &op.AllocsReply{}, nil
+		}
+		if err := requireNode(ctx, alloc.NodeID); err != nil {
+			return nil, err
+		}
+		reply.Allocs, reply.Index = append(reply.Allocs, alloc), max(reply.Index, alloc.ModifyIndex)
+	}
+	return reply, nil
+}
+
+func (s *Server) reportAllocs(ctx context.Context, req *op.AllocReportRequest) (*op.WriteMeta, error) {
+	reports := make([]*model.Allocation, len(req.Alloc))
+	for i, sent := range req.Alloc {
+		report, err := model.NormalizeReport(sent)
+		if err != nil {
+			return nil, op.BadRequest("allocation %d of the report: %v", i+1, err)
+		}
+		reports[i] = report
+	}
+	_, index, err := state.Commit(ctx, s.consensus, state.ReportAllocs{NodeID: principalOf(ctx).nodeID, Reports: reports})
+	return &op.WriteMeta{Index: index}, err
+}
+
+func (s *Server) emitNodeEvents(ctx context.Context, req *op.NodeEventsRequest) (*op.WriteMeta, error) {
+	nodeID := principalOf(ctx).nodeID
+	events, own := req.NodeEvents[nodeID]
+	switch {
+	case len(req.NodeEvents) == 0:
+		return nil, op.BadRequest("no node events given")
+	case !own || len(req.NodeEvents) > 1:
+		return nil, op.ErrPermissionDenied
+	case slices.Contains(events, nil):
+		return nil, op.BadRequest("a node event is null")
+	}
+	_, index, err := state.Commit(ctx, s.consensus, state.AddNodeEvents{NodeID: nodeID, Events: events})
+	return &op.WriteMeta{Index: index}, err
+}
