@@ -8,26 +8,22 @@ package scheduler
 import (
 	"iter"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/drover-sched/drover/internal/model"
-	"github.com/drover-sched/drover/scheduler/fit"
 	"github.com/drover-sched/drover/scheduler/place"
+	"github.com/drover-sched/drover/scheduler/reconcile"
 )
 
 // State is a snapshot of the cluster, which does not change during a pass.
 type State interface {
+	place.Cluster
 	Index() uint64
 	Job(model.NamespacedID) (*model.Job, bool)
-	JobVersion(key model.NamespacedID, version uint64) (*model.Job, bool)
 	// JobAllocs includes the allocations of purged jobs of the same name.
 	JobAllocs(model.NamespacedID) iter.Seq[*model.Allocation]
 	LatestDeployment(model.NamespacedID) (*model.Deployment, bool)
-	Node(id string) (*model.Node, bool)
-	NodeAllocs(nodeID string) iter.Seq[*model.Allocation]
-	NodeUsage(nodeID string) fit.Usage
-	NodePool(name string) (*model.NodePool, bool)
-	SchedulerConfig() *model.SchedulerConfiguration
 }
 
 // Pass is all that one run of the scheduler may look at.
@@ -42,11 +38,20 @@ type Pass struct {
 
 // Schedule returns the plan that brings the evaluation's job in line with its spec.
 func Schedule(p Pass) *model.Plan {
-	eval := *p.Eval
-	eval.Status, eval.SnapshotIndex = model.EvalComplete, p.State.Index()
-	plan := &model.Plan{Eval: &eval}
-	if job, ok := p.State.Job(eval.JobKey()); ok {
-		plan.JobModifyIndex = job.JobModifyIndex
+	key := p.Eval.JobKey()
+	job, _ := p.State.Job(key)
+	deployment, _ := p.State.LatestDeployment(key)
+	allocs := slices.Collect(p.State.JobAllocs(key))
+
+	placer := place.NewPlacer(place.Input{Cluster: p.State, Fleet: p.Fleet, Job: job, Allocs: allocs, Rand: p.Rand})
+	wanted := reconcile.Reconcile(reconcile.Input{
+		Eval: p.Eval, Job: job, Allocs: allocs, Deployment: deployment, Nodes: placer, Now: p.Now, NewID: p.NewID,
+	})
+
+	d := newDraft(p, job, placer, wanted)
+	d.releaseStopped(allocs)
+	for _, placement := range wanted.Place {
+		d.place(placement)
 	}
-	return plan
+	return d.finish()
 }

@@ -33,7 +33,7 @@ type host struct {
 // scope is the part of a fleet that is in a job's node pool and datacenters.
 type scope struct {
 	hosts        []*host
-	byID         map[string]*host
+	byID         map[string]int // positions in hosts
 	byDatacenter map[string]int
 }
 
@@ -56,11 +56,11 @@ func (f *Fleet) scopeOf(job *model.Job) *scope {
 	if s, ok := f.scopes[key]; ok {
 		return s
 	}
-	s := &scope{byID: map[string]*host{}, byDatacenter: map[string]int{}}
+	s := &scope{byID: map[string]int{}, byDatacenter: map[string]int{}}
 	for _, h := range f.hosts {
-		if InScope(job, h.Node) {
+		if inScope(job, h.Node) {
 			s.hosts = append(s.hosts, h)
-			s.byID[h.ID] = h
+			s.byID[h.ID] = len(s.hosts) - 1
 			s.byDatacenter[h.Datacenter]++
 		}
 	}
@@ -71,8 +71,8 @@ func (f *Fleet) scopeOf(job *model.Job) *scope {
 	return s
 }
 
-// InScope reports whether a node is in a job's node pool and in one of its datacenters.
-func InScope(job *model.Job, node *model.Node) bool {
+// inScope reports whether a node is in a job's node pool and in one of its datacenters.
+func inScope(job *model.Job, node *model.Node) bool {
 	if job.NodePool != model.NodePoolAll && job.NodePool != node.NodePool {
 		return false
 	}

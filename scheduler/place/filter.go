@@ -1,0 +1,104 @@
+package place
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/drover-sched/drover/internal/model"
+)
+
+// filter is a requirement that a node meets or not, whatever runs on it.
+type filter struct {
+	reason string // under which metrics count the nodes that fail
+	passes func(*model.Node) bool
+}
+
+// firstFailed returns the position of the first filter that n fails, or -1.
+func firstFailed(filters []filter, n *model.Node) int {
+	return slices.IndexFunc(filters, func(f filter) bool { return !f.passes(n) })
+}
+
+// groupConstraints returns the constraints of a group and of its tasks.
+func groupConstraints(group *model.TaskGroup) []*model.Constraint {
+	all := slices.Clone(group.Constraints)
+	for _, task := range group.Tasks {
+		all = append(all, task.Constraints...)
+	}
+	return all
+}
+
+func constraintFilters(constraints []*model.Constraint) []filter {
+	var filters []filter
+	for _, c := range constraints {
+		if c.Operand != model.OpDistinctHosts && c.Operand != model.OpDistinctProperty {
+			filters = append(filters, filter{c.String(), matcher(c.LTarget, c.Operand, c.RTarget)})
+		}
+	}
+	return filters
+}
+
+// filtersOf returns all that the allocation with that index requires of a node.
+func filtersOf(job *model.Job, group *model.TaskGroup, index int) []filter {
+	filters := constraintFilters(job.Constraints)
+	filters = append(filters, filter{"missing drivers", func(n *model.Node) bool {
+		return !slices.ContainsFunc(group.Tasks, func(t *model.Task) bool { return !hasDriver(n, t.Driver) })
+	}})
+	filters = append(filters, constraintFilters(groupConstraints(group))...)
+	for _, volume := range group.Volumes {
+		filters = append(filters, volumeFilter(volume, index))
+	}
+	if slices.ContainsFunc(group.Tasks, func(t *model.Task) bool { return len(t.Resources.Devices) > 0 }) {
+		// Devices are not assigned, so no node can run a task that needs one.
+		filters = append(filters, filter{"missing devices", func(*model.Node) bool { return false }})
+	}
+	for _, network := range group.Networks {
+		if mode := network.Mode; mode == "bridge" || strings.HasPrefix(mode, "cni/") {
+			filters = append(filters, filter{"missing network", func(n *model.Node) bool { return hasNetworkMode(n, mode) }})
+		}
+	}
+	for _, port := range portsOf(group) {
+		reason := fmt.Sprintf("missing host network %q for port %q", port.hostNetwork(), port.Label)
+		filters = append(filters, filter{reason, func(n *model.Node) bool {
+			for range port.addresses(n) {
+				return true
+			}
+			return false
+		}})
+	}
+	return filters
+}
+
+func hasDriver(n *model.Node, name string) bool {
+	if driver := n.Drivers[name]; driver != nil {
+		return driver.Detected && driver.Healthy
+	}
+	enabled, _ := strconv.ParseBool(n.Attributes["driver."+name]) // false if absent
+	return enabled
+}
+
+func hasNetworkMode(n *model.Node, mode string) bool {
+	return slices.ContainsFunc(n.NodeResources.NodeNetworks, func(nw *model.NodeNetworkResource) bool { return nw.Mode == mode })
+}
+
+func volumeFilter(volume *model.VolumeRequest, index int) filter {
+	source := volume.Source
+	if volume.PerAlloc {
+		source += "[" + strconv.Itoa(index) + "]"
+	}
+	return filter{"missing compatible host volumes", func(n *model.Node) bool {
+		offered := n.HostVolumes[source]
+		return volume.Type == "host" && offered != nil && (volume.ReadOnly || !offered.ReadOnly)
+	}}
+}
+
+// VariesByIndex reports whether the nodes that suit a group differ from index to index.
+func VariesByIndex(group *model.TaskGroup) bool {
+	for _, volume := range group.Volumes {
+		if volume.PerAlloc {
+			return true
+		}
+	}
+	return false
+}

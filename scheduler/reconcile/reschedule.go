@@ -1,0 +1,153 @@
+package reconcile
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/drover-sched/drover/internal/model"
+)
+
+const (
+	// dueWindow is how near a time must be to count as now.
+	dueWindow = time.Second
+
+	// shareWindow is how far apart the times that share one follow-up may be.
+	shareWindow = 5 * time.Second
+)
+
+// needOfFailed decides whether a failed allocation is replaced now, later, or is held.
+func (g *group) needOfFailed(m *member) need {
+	if m.DesiredTransition.ShouldForceReschedule() {
+		return reschedule
+	}
+	at, eligible := m.NextReschedule(g.spec.ReschedulePolicy)
+	// What a failed deployment placed would only fail again.
+	doomed := g.current != nil && !g.current.Active() && m.DeploymentID == g.current.ID
+	eligible = eligible && !doomed && !g.Job.Type.PerNode()
+	switch {
+	case g.Job.Type == model.JobTypeSystem && !causedByFailure(g.Eval):
+		return reschedule
+	case g.Job.Type.RunsToCompletion() && g.runsAgain(m.Allocation):
+		return destructive
+	case eligible && g.due(at):
+		return reschedule
+	case g.tasksDiffer(m.Allocation):
+		return destructive
+	case eligible && (m.FollowupEvalID == "" || m.FollowupEvalID == g.Eval.ID):
+		g.counts.RescheduleLater++
+		g.wakeAt(at, model.TriggerAllocReschedule, g.change(&model.AllocChange{ID: m.ID}))
+	}
+	return nothing
+}
+
+// causedByFailure reports whether a failure alone can have made the evaluation. A
+// system job has no reschedule delay, so answering these would be a tight loop.
+func causedByFailure(eval *model.Evaluation) bool {
+	return eval.TriggeredBy == model.TriggerAllocFailure || eval.TriggeredBy == model.TriggerDeployment ||
+		eval.TriggeredBy == model.TriggerQueuedAllocs
+}
+
+// needOfAbsent decides whether an allocation that is out of reach gets a stand-in.
+func (g *group) needOfAbsent(m *member) need {
+	at, eligible := m.RescheduleAfter(g.spec.ReschedulePolicy, g.outSince(m))
+	switch {
+	case !eligible || !replaceable(m.Allocation) || g.Job.Type.PerNode():
+		return nothing
+	case g.due(at):
+		return reschedule
+	default:
+		g.wakeAbsent(m, at, model.TriggerAllocReschedule)
+		return nothing
+	}
+}
+
+// markDisconnected records that an allocation is out of reach, and sees to its expiry.
+func (g *group) markDisconnected(m *member) {
+	if m.class == disconnecting {
+		g.counts.Disconnect++
+		g.change(&model.AllocChange{ID: m.ID, ClientStatus: model.ClientUnknown, ClientDescription: descriptionDisconnected})
+	}
+	if lostAfter := disconnectOf(m.Allocation).LostAfter; lostAfter > 0 {
+		g.wakeAbsent(m, g.outSince(m).Add(lostAfter), model.TriggerDisconnectTimeout)
+	}
+}
+
+// wakeAbsent asks for a follow-up as an allocation is cut off. Its times count
+// from when that is stored, so one that turns out to be early is asked for again.
+func (g *group) wakeAbsent(m *member, at time.Time, trigger model.Trigger) {
+	early := g.Eval.TriggeredBy == trigger && !g.due(at) && at.Sub(g.Now) < shareWindow
+	if m.class == disconnecting || early {
+		g.wakeAt(at, trigger, nil)
+	}
+}
+
+// outSince returns when a member failed or was cut off.
+func (g *group) outSince(m *member) time.Time {
+	if m.class == disconnecting {
+		return g.Now
+	}
+	return m.FailedAt()
+}
+
+// reschedule asks for a successor to a slot's failed occupant, or for a stand-in for its absent one.
+func (g *group) reschedule(s *slot) {
+	m := s.occupant
+	if m == nil {
+		m = s.absent[len(s.absent)-1]
+	}
+	g.counts.Place++
+	p := g.replace(s, m.Allocation)
+	if m.class == failed {
+		p.IfPlaced = g.stopping(m.Allocation, descriptionRescheduled)
+	}
+	if g.Job.Type == model.JobTypeSystem {
+		return
+	}
+	g.counts.RescheduleNow++
+	p.Tracker = m.Rescheduled(g.spec.ReschedulePolicy, g.outSince(m), g.Now)
+	if m.class != failed {
+		return
+	}
+	p.IfPlaced.LastReschedule = model.RescheduleSucceeded
+	if m.RescheduleTracker == nil || m.RescheduleTracker.LastReschedule != model.RescheduleNoPlacement {
+		p.IfNot = &model.AllocChange{ID: m.ID, LastReschedule: model.RescheduleNoPlacement}
+	}
+}
+
+func (r *reconciler) due(at time.Time) bool { return !at.After(r.Now.Add(dueWindow)) }
+
+// timer is a time at which the job must be evaluated again.
+type timer struct {
+	at      time.Time
+	trigger model.Trigger
+	change  *model.AllocChange // is to name the follow-up, if not nil
+}
+
+func (r *reconciler) wakeAt(at time.Time, trigger model.Trigger, change *model.AllocChange) {
+	r.timers = append(r.timers, timer{at, trigger, change})
+}
+
+// scheduleFollowUps turns the timers into evaluations. One that is shared waits
+// for the last of its timers, so that no delay is cut short.
+func (r *reconciler) scheduleFollowUps() {
+	slices.SortStableFunc(r.timers, func(a, b timer) int {
+		return cmp.Or(cmp.Compare(a.trigger, b.trigger), a.at.Compare(b.at))
+	})
+	var eval *model.Evaluation
+	var first timer
+	for _, t := range r.timers {
+		if t.trigger != first.trigger || t.at.Sub(first.at) > shareWindow {
+			first, eval = t, model.NewEvaluation(r.NewID(), r.Job, t.trigger, r.Now)
+			eval.PreviousEval, eval.StatusDescription = r.Eval.ID, "created for delayed rescheduling"
+			if t.trigger == model.TriggerDisconnectTimeout {
+				eval.StatusDescription = "created for delayed disconnect timeout"
+			}
+			r.out.FollowUps = append(r.out.FollowUps, eval)
+		}
+		eval.WaitUntil = t.at
+		if t.change != nil {
+			t.change.FollowupEvalID = eval.ID
+		}
+	}
+}
