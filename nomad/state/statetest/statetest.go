@@ -2,7 +2,12 @@
 package statetest
 
 import (
+	"bufio"
+	"bytes"
 	"context"
+	"errors"
+	"io"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -11,6 +16,7 @@ import (
 
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/model/modeltest"
+	"github.com/drover-sched/drover/internal/msgpack"
 	"github.com/drover-sched/drover/internal/uuid"
 	"github.com/drover-sched/drover/nomad/state"
 	"github.com/drover-sched/drover/scheduler"
@@ -99,5 +105,28 @@ func (w *World) Report(status model.ClientStatus, allocs ...*model.Allocation) {
 	w.t.Helper()
 	for _, alloc := range allocs {
 		Do(w, state.ReportAllocs{NodeID: alloc.NodeID, Reports: []*model.Allocation{{ID: alloc.ID, ClientStatus: status}}})
+	}
+}
+
+// Snapshot returns the state as it would be saved.
+func Snapshot(t must.T, r *state.Reader) []byte {
+	t.Helper()
+	var saved bytes.Buffer
+	must.NoError(t, r.Save(&saved))
+	return saved.Bytes()
+}
+
+// Dump returns all of the state, in a form that is equal for equal states.
+func Dump(t must.T, r *state.Reader) []any {
+	t.Helper()
+	var values []any
+	for in := bufio.NewReader(bytes.NewReader(Snapshot(t, r))); ; {
+		var value any
+		err := msgpack.Read(in, &value, math.MaxInt)
+		if errors.Is(err, io.EOF) {
+			return values
+		}
+		must.NoError(t, err)
+		values = append(values, value)
 	}
 }
