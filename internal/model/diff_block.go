@@ -154,8 +154,9 @@ func (l diffLayout) keyOf(t reflect.Type, block reflect.Value) string {
 func (f flat) addField(owner reflect.Type, name string, v reflect.Value) {
 	switch {
 	case v.Kind() == reflect.Slice:
-		list, _ := reflect.TypeAssert[[]string](v)
-		f[name] = strings.Join(list, ",")
+		if list, _ := reflect.TypeAssert[[]string](v); len(list) > 0 {
+			f[name] = strings.Join(list, ",")
+		}
 	case v.Kind() == reflect.Pointer && v.IsNil() && owner == reflect.TypeFor[DisconnectStrategy]():
 		f[name] = "nil"
 	default:

@@ -36,6 +36,9 @@ func DiffJobs(old, updated *Job, contextual bool) *JobDiff {
 
 func (d differ) group(old, updated *TaskGroup) *TaskGroupDiff {
 	own := diffOf(d, old, updated)
+	if old == nil || updated == nil { // Nomad shows this one only for a group that stays
+		own.Fields = slices.DeleteFunc(own.Fields, func(f *FieldDiff) bool { return f.Name == "ShutdownDelay" })
+	}
 	diff := &TaskGroupDiff{Type: own.Type, Name: cmp.Or(updated, old).Name, Fields: own.Fields, Objects: own.Objects}
 	from, to := cmp.Or(old, &TaskGroup{}).Tasks, cmp.Or(updated, &TaskGroup{}).Tasks
 	for _, pair := range pairByName(from, to, func(t *Task) string { return t.Name }) {

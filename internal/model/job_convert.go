@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,6 +33,7 @@ func JobFromAPI(submitted *api.Job) (*Job, error) {
 		for _, task := range group.Tasks {
 			for _, policy := range task.ScalingPolicies {
 				markMissingMax(policy)
+				policy.Enabled = cmp.Or(policy.Enabled, new(true))
 			}
 		}
 	}
@@ -40,8 +42,12 @@ func JobFromAPI(submitted *api.Job) (*Job, error) {
 	if err := convert(reflect.ValueOf(job).Elem(), reflect.ValueOf(source)); err != nil {
 		return nil, err
 	}
-	// The groups have inherited the rest.
-	job.Update = UpdateStrategy{Stagger: job.Update.Stagger, MaxParallel: job.Update.MaxParallel}
+	// The groups have inherited the block. The job keeps only its pace, if it has one.
+	update := job.Update
+	job.Update = UpdateStrategy{}
+	if update.Rolling() {
+		job.Update.Stagger, job.Update.MaxParallel = update.Stagger, update.MaxParallel
+	}
 	job.fillDefaults()
 	return job, nil
 }

@@ -38,8 +38,7 @@ func (j *Job) OversubscriptionWarnings() []string {
 
 func (g *TaskGroup) warnings(job *Job) (warnings Problems) {
 	if update := g.Update; update != nil && !job.Type.PerNode() {
-		canGrow := g.Scaling != nil && g.Scaling.Max >= int64(update.MaxParallel)
-		warnings.addIf(g.Count > 1 && update.MaxParallel > g.Count && !canGrow,
+		warnings.addIf(g.Count > 1 && update.MaxParallel > g.Count,
 			"Update max parallel count is greater than task group count (%d > %d), so an update replaces every allocation at once",
 			update.MaxParallel, g.Count)
 	}

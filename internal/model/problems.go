@@ -40,11 +40,12 @@ func FormatWarnings(warnings []string) string {
 	if len(warnings) == 0 {
 		return ""
 	}
-	text := plural(len(warnings), "warning") + ":\n"
+	var text strings.Builder
+	text.WriteString(plural(len(warnings), "warning") + ":\n")
 	for _, warning := range warnings {
-		text += "\n* " + strings.TrimSpace(warning)
+		text.WriteString("\n* " + strings.TrimSpace(warning))
 	}
-	return text
+	return text.String()
 }
 
 func plural(n int, noun string) string {

@@ -41,6 +41,7 @@ func (j *Job) ValidateWithin(limits JobLimits) error {
 		problems.addIf(len(j.UI.Description) > maxUIDescription,
 			"UI description must be under %d characters, currently %d", maxUIDescription, len(j.UI.Description))
 	}
+	problems.include(validatePlacement(j.Type, j.Constraints, j.Affinities, j.Spreads))
 	problems.include(j.validateGroups())
 	problems.include(j.validateLaunching())
 	problems.include(j.validateLimits(limits))
@@ -59,19 +60,29 @@ func (j *Job) validateNames() (problems Problems) {
 
 func hasNull(name string) bool { return strings.Contains(name, "\x00") }
 
-func (j *Job) validateGroups() (problems Problems) {
-	positions := map[string]int{}
-	for i, group := range j.TaskGroups {
-		switch first, taken := positions[group.Name]; {
-		case group.Name == "":
-			problems.add("Job task group %d missing name", i+1)
-		case taken:
-			problems.add("Job task group %d redefines '%s' from group %d", i+1, group.Name, first)
-		default:
-			positions[group.Name] = i + 1
-		}
+func (j *Job) validateGroups() Problems {
+	problems := validateUnique(j.TaskGroups, func(g *TaskGroup) string { return g.Name }, "Job task group", "group")
+	for _, group := range j.TaskGroups {
 		problems.addIf(j.Type == JobTypeSystem && group.Count > 1,
 			"Job task group %s has count %d. Count cannot exceed 1 with system scheduler", group.Name, group.Count)
+		problems.nest(group.validate(j), "Task group %s validation failed", group.Name)
+	}
+	return problems
+}
+
+// validateUnique checks that each block has a name of its own. The two nouns are a long and a short one for the blocks.
+func validateUnique[Block any](blocks []*Block, nameOf func(*Block) string, subject, noun string) (problems Problems) {
+	positions := map[string]int{}
+	for i, block := range blocks {
+		name := nameOf(block)
+		switch first, taken := positions[name]; {
+		case name == "":
+			problems.add("%s %d missing name", subject, i+1)
+		case taken:
+			problems.add("%s %d redefines '%s' from %s %d", subject, i+1, name, noun, first)
+		default:
+			positions[name] = i + 1
+		}
 	}
 	return problems
 }
