@@ -45,6 +45,9 @@ linters:
       checks: [all, -ST1000, -ST1003, -ST1005, -ST1020, -ST1021, -ST1022, -QF1008]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # The msgpack codec finds this embedded type by reflection.
+      - {linters: [unused], path: internal/model/, text: sparse is unused}
 
 formatters:
   enable: [gofmt, goimports]

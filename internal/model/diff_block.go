@@ -168,7 +168,12 @@ func (f flat) addField(owner reflect.Type, name string, v reflect.Value) {
 func (f flat) add(name string, v reflect.Value) {
 	switch v.Kind() {
 	case reflect.Invalid:
-	case reflect.Pointer, reflect.Interface:
+	case reflect.Interface:
+		if v.IsNil() {
+			f[name] = "nil"
+		}
+		f.add(name, v.Elem())
+	case reflect.Pointer:
 		f.add(name, v.Elem())
 	case reflect.Map, reflect.Slice:
 		for key, element := range v.Seq2() {

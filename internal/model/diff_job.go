@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+
+	"github.com/drover-sched/drover/internal/deep"
 )
 
 // What a plan says that a change does.
@@ -23,7 +25,7 @@ func DiffJobs(old, updated *Job, contextual bool) *JobDiff {
 	d := differ{contextual}
 	own := diffOf(d, old, updated)
 	diff := &JobDiff{Type: own.Type, ID: cmp.Or(updated, old, &Job{}).ID, Fields: own.Fields, Objects: own.Objects}
-	from, to := cmp.Or(old, &Job{}).TaskGroups, cmp.Or(updated, &Job{}).TaskGroups
+	from, to := cmp.Or(old, &Job{}).spec().TaskGroups, cmp.Or(updated, &Job{}).spec().TaskGroups
 	for _, pair := range pairByName(from, to, func(g *TaskGroup) string { return g.Name }) {
 		group := d.group(pair[0], pair[1])
 		diff.Type = diff.Type.containing(group.Type)
@@ -35,7 +37,7 @@ func DiffJobs(old, updated *Job, contextual bool) *JobDiff {
 }
 
 func (d differ) group(old, updated *TaskGroup) *TaskGroupDiff {
-	own := diffOf(d, old, updated)
+	own := diffOfWhole(d, old, updated)
 	if old == nil || updated == nil { // Nomad shows this one only for a group that stays
 		own.Fields = slices.DeleteFunc(own.Fields, func(f *FieldDiff) bool { return f.Name == "ShutdownDelay" })
 	}
@@ -52,7 +54,7 @@ func (d differ) group(old, updated *TaskGroup) *TaskGroupDiff {
 }
 
 func (d differ) task(old, updated *Task) *TaskDiff {
-	own := diffOf(d, old, updated)
+	own := diffOfWhole(d, old, updated)
 	return &TaskDiff{
 		Type: own.Type, Name: cmp.Or(updated, old).Name, Fields: own.Fields, Objects: own.Objects,
 		destructive: old == nil || updated == nil || changesDestructively(old, updated) || !maps.Equal(old.Meta, updated.Meta),
@@ -61,6 +63,15 @@ func (d differ) task(old, updated *Task) *TaskDiff {
 
 func diffOf[Block any](d differ, old, updated *Block) *ObjectDiff {
 	return d.block("", reflect.TypeFor[Block](), reflect.ValueOf(old).Elem(), reflect.ValueOf(updated).Elem())
+}
+
+// diffOfWhole also counts a block as edited if only its hidden fields changed.
+func diffOfWhole[Block any](d differ, old, updated *Block) *ObjectDiff {
+	diff := diffOf(d, old, updated)
+	if !deep.Equal(old, updated) {
+		diff.Type = diff.Type.containing(DiffEdited)
+	}
+	return diff
 }
 
 // pairByName returns the old and the new block of each name, in order of name. One of a pair may be nil.
@@ -115,7 +126,6 @@ func updateCounts(u *DesiredUpdates) map[string]uint64 {
 		"in-place update": u.InPlaceUpdate, "create/destroy update": u.DestructiveUpdate,
 	}
 	maps.DeleteFunc(counts, func(_ string, n uint64) bool { return n == 0 })
-	nilIfEmpty(&counts)
 	return counts
 }
 

@@ -83,6 +83,7 @@ func TestPlansAgreeWithNeedsReplacement(t *testing.T) {
 	for members, replaces := range map[string]bool{
 		`"Env": {"a": "b"}`: true, `"Meta": {"a": "b"}`: true, `"LogConfig": {"Disabled": true}`: true,
 		`"Resources": {"CPU": 7}`: true, `"LogConfig": {"MaxFiles": 2}`: false, `"KillTimeout": 1`: false,
+		`"Lifecycle": {"Hook": "prestart"}`: false, `"RestartPolicy": {"RenderTemplates": true}`: true,
 	} {
 		updated := modeltest.Resolve(submit(t, "task", members))
 		must.Eq(t, replaces, model.NeedsReplacement(old, updated, modeltest.GroupName), must.Sprint(members))

@@ -36,7 +36,7 @@ func (c Credential) GoString() string { return c.String() }
 
 // sparse, when embedded, leaves a struct's zero fields out of its msgpack form.
 type sparse struct {
-	_struct struct{} `codec:",omitempty"` //nolint:unused // the codec reads this tag
+	_struct struct{} `codec:",omitempty"`
 }
 
 // isTrue reads an optional flag.
