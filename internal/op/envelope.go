@@ -24,6 +24,12 @@ type Query interface {
 	Options() *QueryOptions
 }
 
+// Write is a Request that embeds WriteRequest.
+type Write interface {
+	Request
+	Writing() *WriteRequest
+}
+
 // NodeBound is a Request that a client answers.
 type NodeBound interface {
 	Request
@@ -52,6 +58,9 @@ type WriteRequest struct {
 	Envelope
 	IdempotencyToken string
 }
+
+// Writing returns the options of the write.
+func (w *WriteRequest) Writing() *WriteRequest { return w }
 
 // QueryOptions is embedded in the requests that read.
 type QueryOptions struct {

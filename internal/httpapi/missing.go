@@ -1,0 +1,142 @@
+package httpapi
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/drover-sched/drover/internal/op"
+)
+
+// missing lists the routes of Nomad that Drover lacks, one a line. A line
+// without a method stands for all methods.
+const missing = `
+/
+/.well-known/jwks.json
+/.well-known/openid-configuration
+/ui
+/ui/{page...}
+
+/v1/acl/{rest...}
+
+/v1/agent/force-leave
+/v1/agent/join
+/v1/agent/keyring/{action}
+
+/v1/agent/host
+/v1/agent/monitor
+/v1/agent/monitor/export
+/v1/agent/pprof/{profile}
+/v1/agent/schedulers
+/v1/agent/schedulers/config
+
+/v1/allocation/{id}/checks
+/v1/allocation/{id}/services
+/v1/client/allocation/{id}/checks
+/v1/job/{id...}/services
+/v1/service/{name...}
+/v1/services
+
+/v1/client/allocation/{id}/exec
+/v1/job/{id...}/action
+/v1/job/{id...}/actions
+
+/v1/client/allocation/{id}/pause
+/v1/client/allocation/{id}/snapshot
+
+/v1/client/allocation/{id}/stats
+/v1/client/stats
+
+/v1/client/identity
+/v1/client/identity/renew
+
+/v1/client/metadata
+
+/v1/deployment/{rest...}
+/v1/deployments
+/v1/job/{id...}/deployment
+/v1/job/{id...}/deployments
+
+DELETE /v1/evaluations
+
+/v1/event/stream
+
+/v1/job/{id...}/dispatch
+/v1/job/{id...}/dispatch/payload
+/v1/job/{id...}/periodic/force
+
+/v1/job/{id...}/revert
+/v1/job/{id...}/stable
+/v1/job/{id...}/versions/{tag}/tag
+
+/v1/job/{id...}/scale
+/v1/scaling/policies
+/v1/scaling/policy/{id}
+
+/v1/jobs/statuses
+
+/v1/metrics
+
+/v1/namespace
+/v1/namespace/{name}
+/v1/namespaces
+
+/v1/node/{id}/drain
+/v1/node/{id}/eligibility
+
+/v1/node/pool/{rest...}
+/v1/node/pools
+
+/v1/operator/autopilot/configuration
+/v1/operator/autopilot/health
+/v1/operator/raft/{action}
+
+/v1/operator/keyring/{rest...}
+
+/v1/operator/scheduler/configuration
+
+/v1/operator/snapshot
+
+/v1/operator/license
+/v1/operator/upgrade-check/{check}
+/v1/operator/utilization
+
+/v1/plugin/csi/{id}
+/v1/plugins
+
+/v1/quota
+/v1/quota-usages
+/v1/quota/{rest...}
+/v1/quotas
+/v1/recommendation
+/v1/recommendation/{id}
+/v1/recommendations
+/v1/recommendations/apply
+/v1/sentinel/{rest...}
+
+/v1/search
+/v1/search/fuzzy
+
+/v1/system/gc
+/v1/system/reconcile/summaries
+
+/v1/var/{path...}
+/v1/vars
+
+/v1/volume/{rest...}
+/v1/volumes
+/v1/volumes/{rest...}
+`
+
+func missingRoutes() []route {
+	var routes []route
+	for line := range strings.Lines(missing) {
+		if slash := strings.Index(line, "/"); slash >= 0 {
+			routes = append(routes, route{strings.TrimSpace(line[:slash]), strings.TrimSpace(line[slash:]), notImplemented})
+		}
+	}
+	return routes
+}
+
+func notImplemented(r *request) (any, error) {
+	return nil, op.Errorf(http.StatusNotImplemented, "Drover does not implement %s %s", r.in.Method, r.in.URL.EscapedPath())
+}
