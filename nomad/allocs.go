@@ -11,6 +11,13 @@ import (
 func (s *Server) handleAllocs() {
 	handleRead(s, op.ListAllocs, listAllocs)
 	handleRead(s, op.GetAlloc, getAlloc)
+	op.Handle(&s.handlers, op.StopAlloc, s.stopAlloc)
+}
+
+func (s *Server) stopAlloc(ctx context.Context, req *op.AllocStopRequest) (*op.AllocStopReply, error) {
+	cmd := state.StopAlloc{ID: req.AllocID, NoShutdownDelay: req.NoShutdownDelay, Reschedule: req.Reschedule}
+	written, index, err := state.Commit(ctx, s.consensus, cmd)
+	return &op.AllocStopReply{WriteMeta: op.WriteMeta{Index: index}, EvalID: written.EvalID}, err
 }
 
 func allocID(alloc *model.Allocation) string { return alloc.ID }

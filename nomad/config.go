@@ -56,6 +56,9 @@ type JobConfig struct {
 	MaxSourceSize   int // bytes of a source that is kept; 0 keeps none
 	DefaultPriority int
 	MaxPriority     int
+
+	// ReviveOnResubmit makes registering a job replace its held allocations, unless its meta says otherwise.
+	ReviveOnResubmit bool
 }
 
 // DefaultConfig returns the settings of a lone server on loopback.
@@ -67,7 +70,7 @@ func DefaultConfig() Config {
 		Heartbeat: heartbeat.DefaultConfig(),
 		Jobs: JobConfig{
 			MaxCount: model.DefaultJobMaxCount, MaxSourceSize: 1_000_000,
-			DefaultPriority: model.DefaultJobPriority, MaxPriority: model.DefaultJobMaxPriority,
+			DefaultPriority: model.DefaultJobPriority, MaxPriority: model.DefaultJobMaxPriority, ReviveOnResubmit: true,
 		},
 		Schedulers: runtime.GOMAXPROCS(0),
 		Scheduler:  model.DefaultSchedulerConfiguration(),

@@ -20,7 +20,7 @@ func (s *Server) planJob(ctx context.Context, req *op.JobPlanRequest) (*op.JobPl
 	if err != nil {
 		return nil, err
 	}
-	written, before, after, err := state.DryRun(ctx, s.store, state.RegisterJob{Job: req.Job})
+	written, before, after, err := state.DryRun(ctx, s.store, state.RegisterJob{Job: req.Job, Revive: s.config.Jobs.ReviveOnResubmit})
 	if err != nil {
 		return nil, err
 	}

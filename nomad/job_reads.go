@@ -107,13 +107,19 @@ func getJobSummary(_ context.Context, now *state.Reader, req *op.JobRequest) (*o
 	return reply, nil
 }
 
+// incarnations returns a test of a job's CreateIndex that leaves out purged jobs of the same name, unless all is set.
+func incarnations(now *state.Reader, id model.NamespacedID, all bool) func(createIndex uint64) bool {
+	job, exists := now.Unwatched().Job(id)
+	return func(createIndex uint64) bool { return all || !exists || createIndex == job.CreateIndex }
+}
+
 func jobAllocations(_ context.Context, now *state.Reader, req *op.JobRequest) (reply *op.AllocListReply, err error) {
 	id := jobNamed(req, req.JobID)
-	job, exists := now.Unwatched().Job(id)
+	shown := incarnations(now, id, req.All)
 	reply = &op.AllocListReply{}
 	list := state.ListAmong(now.JobAllocs(id), req.Options(), allocID)
 	reply.Allocations, err = page(list, req.Options(), &reply.QueryMeta, func(alloc *model.Allocation) *model.AllocListStub {
-		if exists && !req.All && alloc.Job.CreateIndex != job.CreateIndex {
+		if !shown(alloc.Job.CreateIndex) {
 			return nil
 		}
 		return alloc.Stub()

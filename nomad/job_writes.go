@@ -27,7 +27,7 @@ func (s *Server) registerJob(ctx context.Context, req *op.JobRegisterRequest) (*
 	}
 	cmd := state.RegisterJob{
 		Job: req.Job, Submission: req.Submission, EvalPriority: req.EvalPriority,
-		PreserveCounts: req.PreserveCounts, PreserveResources: req.PreserveResources,
+		PreserveCounts: req.PreserveCounts, PreserveResources: req.PreserveResources, Revive: s.config.Jobs.ReviveOnResubmit,
 	}
 	if req.EnforceIndex {
 		cmd.IfIndex = &req.JobModifyIndex
@@ -62,7 +62,7 @@ func (s *Server) deregisterJob(ctx context.Context, req *op.JobDeregisterRequest
 }
 
 func (s *Server) evaluateJob(ctx context.Context, req *op.JobEvaluateRequest) (*op.JobRegisterReply, error) {
-	return s.commitJob(ctx, state.EvaluateJob{Job: jobNamed(req, req.JobID)})
+	return s.commitJob(ctx, state.EvaluateJob{Job: jobNamed(req, req.JobID), ForceReschedule: req.EvalOptions.ForceReschedule})
 }
 
 func (s *Server) checkEvalPriority(priority int) error {

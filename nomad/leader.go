@@ -10,6 +10,7 @@ import (
 	"github.com/drover-sched/drover/internal/op"
 	"github.com/drover-sched/drover/nomad/heartbeat"
 	"github.com/drover-sched/drover/nomad/planner"
+	"github.com/drover-sched/drover/nomad/progress"
 	"github.com/drover-sched/drover/nomad/state"
 )
 
@@ -33,6 +34,7 @@ func (s *Server) startTerm() (*term, []func(context.Context)) {
 	}
 	return t, []func(context.Context){
 		t.heartbeats.Run,
+		func(ctx context.Context) { progress.Run(ctx, s.store, s.consensus, s.logger.Named("deployment")) },
 		func(ctx context.Context) { t.planner.Run(ctx, passesPerCore*s.config.Schedulers) },
 	}
 }

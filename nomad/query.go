@@ -108,6 +108,12 @@ func matchEither[Row, Shown any](filter *bexpr.Evaluator, row *Row, shown *Shown
 // itself shows a row as it is.
 func itself[Row any](row *Row) *Row { return row }
 
+// commit applies a command whose caller learns only the index.
+func commit(ctx context.Context, s *Server, cmd state.Command[state.Done]) (*op.WriteMeta, error) {
+	_, index, err := state.Commit(ctx, s.consensus, cmd)
+	return &op.WriteMeta{Index: index}, err
+}
+
 // checkID refuses what cannot be the whole ID of that kind of object.
 func checkID(kind, id string) error {
 	if len(id) != uuid.Len {

@@ -68,6 +68,8 @@ func New(config Config) (*Server, error) {
 func (s *Server) addHandlers() {
 	s.handleJobWrites()
 	s.handleJobReads()
+	s.handleJobVersions()
+	s.handleDeployments()
 	s.handleAllocs()
 	s.handleEvals()
 	s.handleNodes()

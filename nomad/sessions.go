@@ -110,8 +110,7 @@ func (s *Server) reportAllocs(ctx context.Context, req *op.AllocReportRequest) (
 		}
 		reports[i] = report
 	}
-	_, index, err := state.Commit(ctx, s.consensus, state.ReportAllocs{NodeID: principalOf(ctx).nodeID, Reports: reports})
-	return &op.WriteMeta{Index: index}, err
+	return commit(ctx, s, state.ReportAllocs{NodeID: principalOf(ctx).nodeID, Reports: reports})
 }
 
 func (s *Server) emitNodeEvents(ctx context.Context, req *op.NodeEventsRequest) (*op.WriteMeta, error) {
@@ -125,6 +124,5 @@ func (s *Server) emitNodeEvents(ctx context.Context, req *op.NodeEventsRequest) 
 	case slices.Contains(events, nil):
 		return nil, op.BadRequest("a node event is null")
 	}
-	_, index, err := state.Commit(ctx, s.consensus, state.AddNodeEvents{NodeID: nodeID, Events: events})
-	return &op.WriteMeta{Index: index}, err
+	return commit(ctx, s, state.AddNodeEvents{NodeID: nodeID, Events: events})
 }

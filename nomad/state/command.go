@@ -25,11 +25,22 @@ var kinds = []kind{
 	kindOf[RegisterJob]("job.register"),
 	kindOf[DeregisterJob]("job.deregister"),
 	kindOf[EvaluateJob]("job.evaluate"),
+	kindOf[RevertJob]("job.revert"),
+	kindOf[SetJobStability]("job.stability"),
+	kindOf[TagJobVersion]("job.tag"),
+	kindOf[UntagJobVersion]("job.untag"),
 
 	kindOf[ApplyPlan]("plan.apply"),
 	kindOf[GiveUpEval]("eval.give_up"),
 
 	kindOf[ReportAllocs]("alloc.report"),
+	kindOf[StopAlloc]("alloc.stop"),
+
+	kindOf[FailDeployment]("deployment.fail"),
+	kindOf[ExpireDeployment]("deployment.expire"),
+	kindOf[PauseDeployment]("deployment.pause"),
+	kindOf[PromoteDeployment]("deployment.promote"),
+	kindOf[JudgeAllocs]("deployment.judge"),
 
 	kindOf[RegisterNode]("node.register"),
 	kindOf[ReviveNode]("node.revive"),

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/internal/op"
 )
 
 var (
@@ -22,6 +23,14 @@ func (r *Reader) Deployment(id string) (*model.Deployment, bool) {
 	return deploymentTable.get(r, keyOf(id))
 }
 
+// Deployments yields every deployment, oldest first.
+func (r *Reader) Deployments() iter.Seq[*model.Deployment] { return deploymentsByAge.scan(r, keyOf()) }
+
+// ListDeployments lists deployments by age.
+func (r *Reader) ListDeployments(q *op.QueryOptions) Listing[model.Deployment] {
+	return listByAge(r, deploymentTable, deploymentsByAge, q, deploymentBirth)
+}
+
 // JobDeployments yields a job's deployments, newest first, those of purged jobs of the same name included.
 func (r *Reader) JobDeployments(id model.NamespacedID) iter.Seq[*model.Deployment] {
 	return deploymentsByJob.scanFrom(r, jobKey(id), nil, true)
@@ -29,10 +38,12 @@ func (r *Reader) JobDeployments(id model.NamespacedID) iter.Seq[*model.Deploymen
 
 // LatestDeployment returns the first of JobDeployments.
 func (r *Reader) LatestDeployment(id model.NamespacedID) (*model.Deployment, bool) {
-	for d := range r.JobDeployments(id) {
-		return d, true
-	}
-	return nil, false
+	return first(r.JobDeployments(id))
+}
+
+// DeploymentAllocs yields the allocations that belong to a deployment.
+func (r *Reader) DeploymentAllocs(d *model.Deployment) iter.Seq[*model.Allocation] {
+	return where(r.JobAllocs(d.JobKey()), func(a *model.Allocation) bool { return a.DeploymentID == d.ID })
 }
 
 // writeDeployment is the only writer of the deployment table. Either row may be nil.
@@ -45,6 +56,7 @@ func (tx *Txn) writeDeployment(old, d *model.Deployment) {
 		}
 	}
 	deploymentTable.write(tx, change)
+	tx.stirred = append(tx.stirred, change.Latest().ID)
 	tx.changes.Deployments = append(tx.changes.Deployments, change)
 }
 
@@ -108,8 +120,8 @@ func (tx *Txn) countInDeployment(c Change[model.Allocation]) {
 	if joined && alloc.DeploymentStatus.IsCanary() {
 		group.PlacedCanaries = append(slices.Clip(group.PlacedCanaries), alloc.ID)
 	}
-	if group.ProgressDeadline > 0 && (healthy > 0 || group.RequireProgressBy.IsZero()) {
-		group.RequireProgressBy = tx.now.Add(group.ProgressDeadline)
+	if healthy > 0 || group.RequireProgressBy.IsZero() {
+		tx.renewDeadline(&group)
 	}
 	d := *old
 	d.TaskGroups = cloned(old.TaskGroups)

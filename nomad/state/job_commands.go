@@ -26,12 +26,16 @@ type RegisterJob struct {
 	PreserveCounts    bool
 	PreserveResources bool
 	EvalPriority      int
+
+	// Revive replaces the job's held allocations, unless its meta says otherwise.
+	Revive bool
 }
 
 func (c RegisterJob) apply(tx *Txn) (JobWritten, error) {
 	job := c.Job
 	old, exists := tx.Job(job.Key())
-	if err := cmp.Or(checkJobIndex(old, c.IfIndex), tx.checkJobHome(job), checkSameKind(old, job)); err != nil {
+	revive, metaErr := revives(job, c.Revive)
+	if err := cmp.Or(checkJobIndex(old, c.IfIndex), tx.checkJobHome(job), checkSameKind(old, job), metaErr); err != nil {
 		return JobWritten{}, err
 	}
 
@@ -45,6 +49,10 @@ func (c RegisterJob) apply(tx *Txn) (JobWritten, error) {
 		job = old
 	} else {
 		tx.addVersion(old, job, c.Submission)
+	}
+	// A stop ends every hold, even if the scheduler has not got to it yet.
+	if exists && !job.Stop && (revive || old.Stop) {
+		tx.forceReschedule(job.Key(), func(a *model.Allocation) bool { return a.Held(old) || a.Held(job) })
 	}
 	return tx.evaluateJob(job, model.TriggerJobRegister, c.EvalPriority), nil
 }
@@ -153,6 +161,8 @@ func (c DeregisterJob) apply(tx *Txn) (JobWritten, error) {
 // EvaluateJob has the scheduler look at a job again.
 type EvaluateJob struct {
 	Job model.NamespacedID
+	// ForceReschedule replaces every failed allocation that has no successor.
+	ForceReschedule bool
 }
 
 func (c EvaluateJob) apply(tx *Txn) (JobWritten, error) {
@@ -164,6 +174,9 @@ func (c EvaluateJob) apply(tx *Txn) (JobWritten, error) {
 		return JobWritten{}, errors.New("can't evaluate periodic job")
 	case job.IsParameterized():
 		return JobWritten{}, errors.New("can't evaluate parameterized job")
+	}
+	if c.ForceReschedule {
+		tx.forceReschedule(c.Job, (*model.Allocation).AwaitsReplacement)
 	}
 	return tx.evaluateJob(job, model.TriggerJobRegister, 0), nil
 }

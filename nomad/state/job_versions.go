@@ -94,3 +94,29 @@ func (tx *Txn) deleteVersions(job *model.Job) {
 		submissionTable.remove(tx, source)
 	}
 }
+
+// editVersion has edit change the standing of a stored version, which leaves its spec alone.
+func (tx *Txn) editVersion(old *model.Job, edit func(*model.Job)) {
+	job := new(*old)
+	edit(job)
+	if current, ok := tx.Job(old.Key()); ok && current.Version == old.Version {
+		tx.writeJob(old, job)
+		return
+	}
+	job.ModifyIndex = tx.index
+	olderJobTable.put(tx, job)
+}
+
+// bringBack stores an earlier version's spec and source as the version after current.
+func (tx *Txn) bringBack(current, earlier *model.Job) {
+	source, _ := tx.JobSubmission(earlier.Key(), earlier.Version)
+	tx.addVersion(current, new(*earlier), source)
+}
+
+func (r *Reader) newestStable(id model.NamespacedID) (*model.Job, bool) {
+	return first(where(r.JobVersions(id), func(j *model.Job) bool { return j.Stable }))
+}
+
+func (r *Reader) taggedVersion(id model.NamespacedID, name string) (*model.Job, bool) {
+	return first(where(r.JobVersions(id), func(j *model.Job) bool { return j.VersionTag != nil && j.VersionTag.Name == name }))
+}

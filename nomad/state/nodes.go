@@ -26,7 +26,7 @@ func (r *Reader) NodeBySecret(secret model.Credential) (*model.Node, bool) {
 func (r *Reader) Nodes() iter.Seq[*model.Node] { return nodeTable.scan(r, keyOf()) }
 
 // NodesIndex returns the index of the last change to any node.
-func (r *Reader) NodesIndex() uint64 { return r.progress().Tables[nodeTable.table] }
+func (r *Reader) NodesIndex() uint64 { return r.watermark().Tables[nodeTable.table] }
 
 // ListNodes lists nodes by ID.
 func (r *Reader) ListNodes(q *op.QueryOptions) Listing[model.Node] {

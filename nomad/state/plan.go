@@ -68,6 +68,7 @@ func (c ApplyPlan) apply(tx *Txn) (PlanApplied, error) {
 		tx.putEval(plan.Blocked)
 	}
 	tx.cancelSuperseded(plan.Eval)
+	tx.stirred = append(tx.stirred, plan.Eval.DeploymentID) // the plan may have stopped its last old allocation
 	if jobExists {
 		tx.summarisePass(job, plan.Eval.QueuedAllocations)
 	}

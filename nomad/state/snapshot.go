@@ -57,7 +57,7 @@ func (s *Store) Restore(r io.Reader) error {
 	loaded := &Store{}
 	loaded.current.Store(newGeneration())
 	_, err := transact(loaded.begin(0, entryHeader{}), func(tx *Txn) (any, error) {
-		defer clear(tx.tablesWritten) // the snapshot brings its own progress row
+		defer clear(tx.tablesWritten) // the snapshot brings its own watermark
 		return Done{}, tx.loadSnapshot(&snapshotReader{Decoder: msgpack.NewDecoder(bufio.NewReader(r))})
 	})
 	if err != nil {

@@ -108,28 +108,28 @@ func (r *Reader) Wait(ctx context.Context) error { return r.watched.WatchCtx(ctx
 // Unwatched returns the same state, for reads whose changes should not end Wait.
 func (r *Reader) Unwatched() *Reader { return &Reader{txn: r.txn} }
 
-// progress is the one row that says how far the state has got.
-type progress struct {
+// watermark is the one row that says how far the state has got.
+type watermark struct {
 	Index  uint64            // of the last entry that changed anything
 	Tables map[string]uint64 // the same for each table
 }
 
-var progressTable = newTable("progress", func(*progress) key { return onlyRow })
+var watermarkTable = newTable("watermark", func(*watermark) key { return onlyRow })
 
-func (r *Reader) progress() *progress {
-	if p, ok := progressTable.get(r.Unwatched(), onlyRow); ok {
+func (r *Reader) watermark() *watermark {
+	if p, ok := watermarkTable.get(r.Unwatched(), onlyRow); ok {
 		return p
 	}
-	return &progress{}
+	return &watermark{}
 }
 
 // Index returns the index of the last entry that changed the state.
-func (r *Reader) Index() uint64 { return r.progress().Index }
+func (r *Reader) Index() uint64 { return r.watermark().Index }
 
 // IndexOfReads returns the index of the last change to any table that this Reader, from Watch, has read.
 func (r *Reader) IndexOfReads() uint64 {
 	var index uint64
-	written := r.progress().Tables
+	written := r.watermark().Tables
 	for name := range r.tablesRead {
 		index = max(index, written[name])
 	}
@@ -138,10 +138,10 @@ func (r *Reader) IndexOfReads() uint64 {
 
 // advance records that the transaction wrote its tables.
 func (tx *Txn) advance() {
-	next := &progress{Index: tx.index, Tables: map[string]uint64{}}
-	maps.Copy(next.Tables, tx.progress().Tables)
+	next := &watermark{Index: tx.index, Tables: map[string]uint64{}}
+	maps.Copy(next.Tables, tx.watermark().Tables)
 	for name := range tx.tablesWritten {
 		next.Tables[name] = tx.index
 	}
-	progressTable.put(tx, next)
+	watermarkTable.put(tx, next)
 }

@@ -32,9 +32,7 @@ func (r *Reader) JobSummary(id model.NamespacedID) (*model.JobSummary, bool) {
 // WatchSummaries makes a change to any summary end Wait. For a long list that
 // is far cheaper than watching each.
 func (r *Reader) WatchSummaries() {
-	for range summaryTable.scan(r, keyOf()) {
-		break
-	}
+	first(summaryTable.scan(r, keyOf()))
 }
 
 // editSummary has edit change a copy of a job's summary, if there is one, and stores that if it differs.

@@ -11,7 +11,7 @@ import (
 
 // tables drives the schema, snapshots and restores. A table is restored after those above it.
 var tables = []anyTable{
-	progressTable,
+	watermarkTable,
 	clusterTable,
 	schedulerConfigTable,
 	nodePoolTable,
@@ -187,4 +187,12 @@ func where[T any](rows iter.Seq[*T], keep func(*T) bool) iter.Seq[*T] {
 			}
 		}
 	}
+}
+
+// first returns the first of the rows.
+func first[T any](rows iter.Seq[*T]) (*T, bool) {
+	for row := range rows {
+		return row, true
+	}
+	return nil, false
 }

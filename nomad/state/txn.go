@@ -18,6 +18,7 @@ type Txn struct {
 
 	tablesWritten map[string]struct{}
 	unsettled     []model.NamespacedID // jobs whose status may have changed
+	stirred       []string             // deployments that may have a step to take
 	changes       Changes
 }
 
@@ -61,6 +62,7 @@ func (tx *Txn) newID() string {
 }
 
 func (tx *Txn) commit() {
+	tx.settleDeployments()
 	tx.settleJobs()
 	if len(tx.tablesWritten) > 0 {
 		tx.advance()

@@ -1,0 +1,67 @@
+package state
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/internal/op"
+)
+
+// Failed work that its policy will not retry is held, and only a user's request
+// starts it again. The request marks the allocations in the entry that makes
+// its evaluation, so that the mark survives restarts and a repeat adds nothing.
+
+// reviveMetaKey is the job's own say in whether registering it replaces held allocations.
+const reviveMetaKey = "revive_on_resubmit"
+
+// revives reports whether registering job replaces held allocations, given the server's setting.
+func revives(job *model.Job, byDefault bool) (bool, error) {
+	text, set := job.Meta[reviveMetaKey]
+	if !set {
+		return byDefault, nil
+	}
+	revive, err := strconv.ParseBool(text)
+	if err != nil {
+		return false, op.BadRequest("the job's meta %s is %q, and must be true or false", reviveMetaKey, text)
+	}
+	return revive, nil
+}
+
+// forceReschedule marks those of a job's allocations that match for replacement, whatever their policy.
+func (tx *Txn) forceReschedule(id model.NamespacedID, matches func(*model.Allocation) bool) {
+	for alloc := range where(tx.JobAllocs(id), matches) {
+		if !alloc.DesiredTransition.ShouldForceReschedule() {
+			tx.markAlloc(alloc, func(t *model.DesiredTransition) { t.ForceReschedule = new(true) })
+		}
+	}
+}
+
+// StopAlloc has one allocation replaced, be it running or failed.
+type StopAlloc struct {
+	ID              string
+	NoShutdownDelay bool
+	Reschedule      bool
+}
+
+func (c StopAlloc) apply(tx *Txn) (JobWritten, error) {
+	alloc, ok := tx.Alloc(c.ID)
+	if !ok {
+		return JobWritten{}, fmt.Errorf("%w %q", op.ErrUnknownAlloc, c.ID)
+	}
+	tx.markAlloc(alloc, func(t *model.DesiredTransition) {
+		if alloc.AwaitsReplacement() {
+			t.ForceReschedule = new(true)
+			return
+		}
+		t.Migrate, t.NoShutdownDelay = new(true), new(c.NoShutdownDelay)
+		if c.Reschedule {
+			t.Reschedule = new(true)
+		}
+	})
+	job, ok := tx.Job(alloc.JobKey())
+	if !ok {
+		job = alloc.Job
+	}
+	return tx.evaluateJob(job, model.TriggerAllocStop, 0), nil
+}

@@ -1,0 +1,152 @@
+// Package rollout decides what becomes of a running deployment: whether it has
+// succeeded, has failed, can be promoted, or lets the scheduler go on.
+package rollout
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/drover-sched/drover/internal/model"
+)
+
+// Step is what a deployment should do next.
+type Step uint8
+
+const (
+	Wait     Step = iota
+	Evaluate      // there are allocations left to replace
+	Promote
+	Succeed
+	Fail
+)
+
+// Next decides the step after a change to a deployment. Live yields the
+// allocations of its job that are not terminal; unhealthy holds those of the
+// deployment that were just found so.
+func Next(d *model.Deployment, live iter.Seq[*model.Allocation], unhealthy []*model.Allocation) Step {
+	switch {
+	case !d.Active():
+		return Wait
+	case slices.ContainsFunc(unhealthy, func(a *model.Allocation) bool { return beyondRepair(d, a) }):
+		return Fail
+	case d.Status == model.DeploymentPaused:
+		return Wait
+	case promotesItself(d) && CheckPromotion(d, live, nil) == nil:
+		return Promote
+	}
+	outdated, perNode := false, false
+	for alloc := range live {
+		if d.TaskGroups[alloc.TaskGroup] != nil && alloc.ClientStatus != model.ClientUnknown && alloc.Job.JobModifyIndex != d.JobSpecModifyIndex {
+			outdated, perNode = true, alloc.Job.Type.PerNode()
+			break
+		}
+	}
+	switch {
+	// A system job's allocation on an ineligible node is never updated, and is not waited for.
+	case allHealthy(d) && (!outdated || perNode):
+		return Succeed
+	case outdated || len(unhealthy) > 0:
+		return Evaluate
+	}
+	return Wait
+}
+
+// beyondRepair reports whether waiting for the progress deadline is pointless once alloc is unhealthy.
+func beyondRepair(d *model.Deployment, alloc *model.Allocation) bool {
+	state := d.TaskGroups[alloc.TaskGroup]
+	group, ok := alloc.Group()
+	if state == nil || !ok {
+		return false
+	}
+	_, reschedulable := alloc.RescheduleAfter(group.ReschedulePolicy, alloc.DeploymentStatus.Timestamp)
+	return state.ProgressDeadline == 0 || !reschedulable
+}
+
+func allHealthy(d *model.Deployment) bool {
+	for _, state := range d.TaskGroups {
+		if awaitsPromotion(state) || state.HealthyAllocs < state.DesiredTotal {
+			return false
+		}
+	}
+	return true
+}
+
+func awaitsPromotion(state *model.DeploymentState) bool {
+	return state.DesiredCanaries > 0 && !state.Promoted
+}
+
+// Unpromoted returns, in order, the groups whose canaries await promotion.
+// If only is not empty, it looks at those groups alone.
+func Unpromoted(d *model.Deployment, only []string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(d.TaskGroups)), func(name string) bool {
+		return !awaitsPromotion(d.TaskGroups[name]) || len(only) > 0 && !slices.Contains(only, name)
+	})
+}
+
+func promotesItself(d *model.Deployment) bool {
+	groups := Unpromoted(d, nil)
+	return len(groups) > 0 && !slices.ContainsFunc(groups, func(name string) bool { return !d.TaskGroups[name].AutoPromote })
+}
+
+// RunningDescription describes a deployment that is running.
+func RunningDescription(d *model.Deployment) string {
+	switch {
+	case promotesItself(d):
+		return "Deployment is running pending automatic promotion"
+	case len(Unpromoted(d, nil)) > 0:
+		return "Deployment is running but requires manual promotion"
+	}
+	return "Deployment is running"
+}
+
+// CheckPromotion says why the groups, or all if there are none, cannot be promoted now.
+func CheckPromotion(d *model.Deployment, live iter.Seq[*model.Allocation], only []string) error {
+	for _, name := range only {
+		if d.TaskGroups[name] == nil {
+			return fmt.Errorf("the deployment has no task group %q", name)
+		}
+	}
+	groups := Unpromoted(d, only)
+	if len(groups) == 0 {
+		return errors.New("no canaries to promote")
+	}
+	healthy := map[string]int{}
+	for alloc := range live {
+		if alloc.DeploymentID == d.ID && alloc.DeploymentStatus.IsCanary() && alloc.DeploymentStatus.IsHealthy() {
+			healthy[alloc.TaskGroup]++
+		}
+	}
+	var problems model.Problems
+	for _, name := range groups {
+		if want := d.TaskGroups[name].DesiredCanaries; healthy[name] < want {
+			problems = append(problems, fmt.Sprintf("Task group %q has %d/%d healthy allocations", name, healthy[name], want))
+		}
+	}
+	return problems.Err()
+}
+
+// Deadline returns when a deployment, which may be nil, fails unless it makes progress. It is zero for never.
+func Deadline(d *model.Deployment) time.Time {
+	var first time.Time
+	if d == nil || d.Status != model.DeploymentRunning {
+		return first
+	}
+	for _, state := range d.TaskGroups {
+		if by := state.RequireProgressBy; OwesProgress(state) && !by.IsZero() && (first.IsZero() || by.Before(first)) {
+			first = by
+		}
+	}
+	return first
+}
+
+// OwesProgress reports whether a group's deadline counts. Healthy canaries can wait for promotion for ever.
+func OwesProgress(state *model.DeploymentState) bool {
+	if awaitsPromotion(state) {
+		return state.HealthyAllocs < state.DesiredCanaries
+	}
+	return state.HealthyAllocs < state.DesiredTotal
+}
