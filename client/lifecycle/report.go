@@ -1,0 +1,152 @@
+package lifecycle
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/drover-sched/drover/client/driver"
+	"github.com/drover-sched/drover/internal/model"
+)
+
+// Status returns what the servers are to be told of the allocation.
+func (m Machine) Status() *model.Allocation {
+	status := &model.Allocation{
+		ID:         m.Wish.Alloc.ID,
+		NodeID:     m.Wish.Alloc.NodeID,
+		TaskStates: make(map[string]*model.TaskState, len(m.State.Tasks)),
+	}
+	var failed, running, pending bool
+	for _, t := range m.State.Tasks {
+		switch {
+		case t.Phase == Dead:
+			t.Report.State, failed = model.TaskDead, failed || t.Report.Failed
+		case t.hasProcess():
+			t.Report.State, running = model.TaskRunning, true
+		default:
+			t.Report.State, pending = model.TaskPending, true
+		}
+		status.TaskStates[t.Name] = &t.Report
+	}
+	switch {
+	case failed:
+		status.ClientStatus, status.ClientDescription = model.ClientFailed, "Failed tasks"
+	case running:
+		status.ClientStatus, status.ClientDescription = model.ClientRunning, "Tasks are running"
+	case pending:
+		status.ClientStatus, status.ClientDescription = model.ClientPending, "No tasks have started"
+	default:
+		status.ClientStatus, status.ClientDescription = model.ClientComplete, "All tasks have completed"
+	}
+	if health := m.State.Health; health.Verdict != nil {
+		status.DeploymentStatus = &model.AllocDeploymentStatus{Healthy: health.Verdict, Timestamp: health.At}
+	}
+	return status
+}
+
+// record adds an event to the task's history, which earlier states and reports still share.
+func (t *Task) record(event *model.TaskEvent, now time.Time) {
+	stamped := *event
+	stamped.Time = now.UnixNano()
+	kept := t.Report.Events[max(0, len(t.Report.Events)-model.MaxTaskEvents+1):]
+	t.Report.Events = append(slices.Clip(kept), &stamped)
+	t.Report.Failed = t.Report.Failed || event.FailsTask
+}
+
+// The events below have Nomad's fields and texts, which programs match.
+
+func plain(kind model.TaskEventType, text string) *model.TaskEvent {
+	return &model.TaskEvent{Type: kind, DisplayMessage: text, Details: map[string]string{}}
+}
+
+func detailed(kind model.TaskEventType, text, key, value string) *model.TaskEvent {
+	e := plain(kind, text)
+	e.Details[key] = value
+	return e
+}
+
+func failing(e *model.TaskEvent) *model.TaskEvent {
+	e.FailsTask, e.Details["fails_task"] = true, "true"
+	return e
+}
+
+func message(kind model.TaskEventType, text string) *model.TaskEvent {
+	e := detailed(kind, text, "message", text)
+	e.Message = text
+	return e
+}
+
+func setupFailure(err error) *model.TaskEvent {
+	e := detailed(model.EventSetupFailure, err.Error(), "setup_error", err.Error())
+	e.SetupError = err.Error()
+	return e
+}
+
+func failedValidation(err error) *model.TaskEvent {
+	e := detailed(model.EventFailedValidation, err.Error(), "validation_error", err.Error())
+	e.ValidationError = err.Error()
+	return e
+}
+
+func driverFailure(err error) *model.TaskEvent {
+	e := detailed(model.EventDriverFailure, err.Error(), "driver_error", err.Error())
+	e.DriverError = err.Error()
+	return e
+}
+
+func terminated(exit driver.Exit) *model.TaskEvent {
+	e := plain(model.EventTerminated, fmt.Sprintf("Exit Code: %d", exit.Code))
+	e.ExitCode, e.Signal = exit.Code, exit.Signal
+	e.Details = map[string]string{"exit_code": strconv.Itoa(exit.Code), "signal": strconv.Itoa(exit.Signal), "oom_killed": "false"}
+	if exit.Signal != 0 {
+		e.DisplayMessage += fmt.Sprintf(", Signal: %d", exit.Signal)
+	}
+	if exit.Unknown {
+		e.Message = "the process is gone, and its exit status is unknown"
+		e.Details["exit_message"] = e.Message
+		e.DisplayMessage += fmt.Sprintf(", Exit Message: %q", e.Message)
+	}
+	return e
+}
+
+const delayReason = "Exceeded allowed attempts, applying a delay"
+
+func restarting(reason string, delay time.Duration) *model.TaskEvent {
+	text := fmt.Sprintf("Task restarting in %v", delay)
+	if reason == delayReason {
+		text = reason + " - " + text
+	}
+	e := detailed(model.EventRestarting, text, "restart_reason", reason)
+	e.RestartReason, e.StartDelay = reason, int64(delay)
+	e.Details["start_delay"] = strconv.FormatInt(e.StartDelay, 10)
+	return e
+}
+
+func notRestarting(reason string) *model.TaskEvent {
+	e := detailed(model.EventNotRestarting, reason, "restart_reason", reason)
+	e.RestartReason = reason
+	return failing(e)
+}
+
+func restartSignaled(reason string) *model.TaskEvent {
+	e := detailed(model.EventRestartSignaled, reason, "restart_reason", reason)
+	e.RestartReason = reason
+	return e
+}
+
+func signaling(signal string) *model.TaskEvent {
+	return detailed(model.EventSignaling, "Task being sent a signal", "signal", signal)
+}
+
+func killing(timeout time.Duration) *model.TaskEvent {
+	e := detailed(model.EventKilling, fmt.Sprintf("Sent interrupt. Waiting %v before force killing", timeout), "kill_timeout", timeout.String())
+	e.KillTimeout = timeout
+	return e
+}
+
+func siblingFailed(name string) *model.TaskEvent {
+	e := detailed(model.EventSiblingFailed, fmt.Sprintf("Task's sibling %q failed", name), "failed_sibling", name)
+	e.FailedSibling = name
+	return e
+}

@@ -1,0 +1,268 @@
+// Package session keeps a client in touch with the servers. One Session owns
+// registration, heartbeats, the watch on the node's allocations, and status reports.
+//
+// It works in rounds. A round dials one server, registers, and reads the
+// leader's whole list of allocations; then it heartbeats, watches and reports
+// on that one connection. Any failure ends the round, so there is a single way
+// to recover, and the first start takes it too.
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/internal/op"
+)
+
+const (
+	callTimeout  = 5 * time.Second  // for a dial, a registration or a heartbeat
+	bulkTimeout  = 10 * time.Second // for other calls, on top of any wait that they ask for
+	watchWait    = time.Minute
+	minRetry     = 20 * time.Millisecond
+	maxRetry     = 5 * time.Second
+	steadyRound  = time.Second // a round that lasted this long ended an outage
+	startupGrace = time.Second // a first failure this early is not worth a log line
+)
+
+// Conn is a connection to one server.
+type Conn interface {
+	op.Caller
+	// Done is closed when the connection has ended.
+	Done() <-chan struct{}
+	Close() error
+}
+
+// Host is the client, as its session sees it. Assign and CutOff are never
+// called concurrently, and must not wait for a task.
+type Host interface {
+	// Assign hands over news of the node's allocations.
+	Assign(Assignment)
+	// CutOff says that the servers are out of reach until the next Assign.
+	CutOff(lastHeartbeat time.Time)
+	// Remember stores what the next Session starts from. Unless it is urgent, it may wait for another write.
+	Remember(memory Memory, urgent bool)
+}
+
+// Assignment is the difference between what the servers list and what the host was told before.
+type Assignment struct {
+	// Listed has the ID of every allocation that the servers list.
+	Listed map[string]uint64
+	// Changed are new or different.
+	Changed []*model.Allocation
+	// Dropped are to be stopped, before any new one starts, and then removed.
+	Dropped []string
+}
+
+// Config is what a Session starts from.
+type Config struct {
+	Region     string
+	Node       *model.Node // with its ID and secret
+	IntroToken model.Credential
+	// Servers are tried for ever, whatever the servers advertise.
+	Servers []string
+	Dial    func(ctx context.Context, addr string) (Conn, error)
+	Host    Host
+	Memory  Memory
+	// Held has the AllocModifyIndex of each allocation that the host has.
+	Held   map[string]uint64
+	Logger hclog.Logger
+}
+
+// Stats describe a session at one moment.
+type Stats struct {
+	// Synced says that a server answers, and that its list of allocations was adopted.
+	Synced        bool
+	LastHeartbeat time.Time
+	HeartbeatTTL  time.Duration
+}
+
+// Session is a client's tie to the servers. Its methods are safe for concurrent use.
+type Session struct {
+	config  Config
+	servers *serverList
+	outbox  *outbox
+	held    map[string]uint64 // owned by the current round's watch
+	retry   wakeup            // cuts the pause between rounds short
+
+	mu      sync.Mutex // guards the rest
+	memory  Memory
+	stats   Stats
+	conn    Conn          // nil between rounds
+	dialled chan struct{} // closed when conn is next set
+}
+
+// New returns a session that does nothing until Run.
+func New(config Config) *Session {
+	held := map[string]uint64{}
+	maps.Copy(held, config.Held)
+	return &Session{
+		config:  config,
+		servers: &serverList{configured: config.Servers, advertised: config.Memory.Servers},
+		outbox:  newOutbox(),
+		held:    held,
+		retry:   newWakeup(),
+		memory:  config.Memory,
+		dialled: make(chan struct{}),
+	}
+}
+
+// Run keeps the session going until ctx ends.
+func (s *Session) Run(ctx context.Context) {
+	began := time.Now()
+	outageBegan, warned := began, false
+	for {
+		for _, addr := range s.servers.inTurn() {
+			r := &round{Session: s, addr: addr, afterLoss: warned, beat: newWakeup()}
+			err := r.run(ctx)
+			if ctx.Err() != nil {
+				return
+			}
+			s.servers.failed(addr)
+			if !r.syncedAt.IsZero() {
+				s.config.Host.CutOff(s.Stats().LastHeartbeat)
+				warned = false
+				if time.Since(r.syncedAt) >= steadyRound {
+					outageBegan = time.Now()
+				}
+			}
+			if !warned && (!r.syncedAt.IsZero() || time.Since(began) > startupGrace) {
+				s.config.Logger.Warn("out of touch with the servers; tasks keep running", "server", addr, "cause", err)
+				warned = true
+			}
+		}
+		select {
+		case <-time.After(retryPause(time.Since(outageBegan))):
+		case <-s.retry:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// retryPause grows with the outage, so that being late adds at most a tenth to it.
+func retryPause(outage time.Duration) time.Duration {
+	pause := min(max(outage/10, minRetry), maxRetry)
+	return pause - rand.N(pause/2)
+}
+
+// Stats returns how the session stands.
+func (s *Session) Stats() Stats {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.stats
+}
+
+// Conn returns the connection to the current server, waiting for one until ctx ends.
+func (s *Session) Conn(ctx context.Context) (Conn, error) {
+	for {
+		s.mu.Lock()
+		conn, dialled := s.conn, s.dialled
+		s.mu.Unlock()
+		if conn != nil {
+			return conn, nil
+		}
+		s.retry.send()
+		select {
+		case <-dialled:
+		case <-ctx.Done():
+			return nil, op.ErrNoServers
+		}
+	}
+}
+
+func (s *Session) setConn(conn Conn) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.conn, s.stats.Synced = conn, false
+	if conn != nil {
+		close(s.dialled)
+		s.dialled = make(chan struct{})
+	}
+}
+
+var errConnClosed = errors.New("the connection closed")
+
+// round is a session's time with one server.
+type round struct {
+	*Session
+	addr      string
+	afterLoss bool
+	server    Conn
+	listed    map[string]uint64 // the latest list
+	index     uint64            // and its index
+	syncedAt  time.Time
+	beat      wakeup // asks for a heartbeat now
+}
+
+// run returns why the round ended.
+func (r *round) run(ctx context.Context) error {
+	dialCtx, cancel := context.WithTimeout(ctx, callTimeout)
+	server, err := r.config.Dial(dialCtx, r.addr)
+	cancel()
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	r.server = server
+	r.setConn(server)
+	defer r.setConn(nil)
+
+	if err := r.register(ctx); err != nil {
+		return fmt.Errorf("registering: %w", err)
+	}
+	// Servers refuse the reports of a node that they hold to be down, so this comes first.
+	if err := r.heartbeat(ctx); err != nil {
+		return err
+	}
+
+	ctx, end := context.WithCancelCause(ctx)
+	var loops sync.WaitGroup
+	defer loops.Wait()
+	loops.Go(func() { end(r.keepBeating(ctx)) })
+	loops.Go(func() {
+		if err := r.resync(ctx); err != nil {
+			end(err)
+			return
+		}
+		loops.Go(func() { end(r.keepReporting(ctx)) })
+		end(r.keepWatching(ctx))
+	})
+	select {
+	case <-server.Done():
+		end(errConnClosed)
+	case <-ctx.Done():
+	}
+	return context.Cause(ctx)
+}
+
+// call performs an operation as the node, within a time limit.
+func call[Req op.Request, Reply any](ctx context.Context, r *round, limit time.Duration, o op.Op[Req, Reply], req Req) (*Reply, error) {
+	return callAs(ctx, r, r.credential(), limit, o, req)
+}
+
+func callAs[Req op.Request, Reply any](ctx context.Context, r *round, token model.Credential, limit time.Duration, o op.Op[Req, Reply], req Req) (*Reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	req.Head().Region, req.Head().AuthToken = r.config.Region, token
+	return o.Call(ctx, r.server, req)
+}
+
+// wakeup carries no data, so a doubled one is harmless.
+type wakeup chan struct{}
+
+func newWakeup() wakeup { return make(wakeup, 1) }
+
+func (w wakeup) send() {
+	select {
+	case w <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,160 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/internal/op"
+)
+
+const (
+	fetchBatch = 64
+	fetchWait  = 5 * time.Second
+	// minIdleWatch paces a server that answers at once with nothing new.
+	minIdleWatch = 250 * time.Millisecond
+)
+
+func (r *round) list(ctx context.Context, options op.QueryOptions) (*op.ClientAllocsReply, error) {
+	node := r.config.Node
+	req := &op.NodeRequest{QueryOptions: options, NodeID: node.ID, SecretID: node.SecretID}
+	reply, err := call(ctx, r, options.Wait()+bulkTimeout, op.WatchAllocs, req)
+	if err != nil {
+		return nil, fmt.Errorf("listing allocations: %w", err)
+	}
+	return reply, nil
+}
+
+// resync adopts the leader's list, whatever its index, and has every status told again.
+func (r *round) resync(ctx context.Context) error {
+	reply, err := r.list(ctx, op.QueryOptions{})
+	if err != nil {
+		return err
+	}
+	if err := r.assign(ctx, reply, false); err != nil {
+		return err
+	}
+	for id := range reply.Allocs {
+		r.outbox.repeat(id)
+	}
+	r.syncedAt = time.Now()
+	r.mu.Lock()
+	r.stats.Synced = true
+	r.mu.Unlock()
+	text := "node registration complete"
+	if r.afterLoss {
+		text = "in touch with the servers again"
+	}
+	r.config.Logger.Info(text, "server", r.addr, "allocations", len(reply.Allocs))
+	return nil
+}
+
+// keepWatching follows the list on this server, which may lag. If it seems to
+// go back the round ends, and the next one asks the leader.
+func (r *round) keepWatching(ctx context.Context) error {
+	for {
+		asked := time.Now()
+		reply, err := r.list(ctx, op.QueryOptions{AllowStale: true, MinQueryIndex: max(r.index, 1), MaxQueryTime: watchWait})
+		if err != nil {
+			return err
+		}
+		if reply.Index < r.index {
+			return fmt.Errorf("the index of the allocation list fell from %d to %d", r.index, reply.Index)
+		}
+		for id, index := range reply.Allocs {
+			if index < r.held[id] {
+				return fmt.Errorf("the index of allocation %s fell from %d to %d", id, r.held[id], index)
+			}
+		}
+		if reply.Index > r.index {
+			if err := r.assign(ctx, reply, true); err != nil {
+				return err
+			}
+			continue
+		}
+		if dropped := r.drop(r.listed, nil); len(dropped) > 0 { // spared ones run out of time
+			r.config.Host.Assign(Assignment{Listed: r.listed, Dropped: dropped})
+		}
+		select {
+		case <-time.After(minIdleWatch - time.Since(asked)):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// assign hands the host what differs in a list.
+func (r *round) assign(ctx context.Context, list *op.ClientAllocsReply, stale bool) error {
+	changed, err := r.fetch(ctx, list.Allocs, stale)
+	if err != nil {
+		return fmt.Errorf("fetching allocations: %w", err)
+	}
+	r.index, r.listed = list.Index, list.Allocs
+	r.sawIndex(list.Index)
+	r.config.Host.Assign(Assignment{Listed: list.Allocs, Changed: changed, Dropped: r.drop(list.Allocs, changed)})
+	for _, alloc := range changed {
+		r.held[alloc.ID] = alloc.AllocModifyIndex
+		if alloc.ClientStatus == model.ClientUnknown {
+			r.outbox.repeat(alloc.ID)
+		}
+	}
+	return nil
+}
+
+// fetch returns the listed allocations whose index is not the one held.
+func (r *round) fetch(ctx context.Context, listed map[string]uint64, stale bool) ([]*model.Allocation, error) {
+	var ids []string
+	for id, index := range listed {
+		if held, ok := r.held[id]; !ok || held != index {
+			ids = append(ids, id)
+		}
+	}
+	var allocs []*model.Allocation
+	for batch := range slices.Chunk(ids, fetchBatch) {
+		req := &op.AllocsRequest{AllocIDs: batch}
+		if stale {
+			req.AllowStale, req.MaxQueryTime = true, fetchWait
+			for _, id := range batch {
+				req.MinQueryIndex = max(req.MinQueryIndex, max(listed[id], 1)-1)
+			}
+		}
+		reply, err := call(ctx, r, req.Wait()+bulkTimeout, op.FetchAllocs, req)
+		if err != nil {
+			return nil, err
+		}
+		if len(reply.Allocs) != len(batch) || slices.Contains(reply.Allocs, nil) {
+			return nil, fmt.Errorf("asked for %d that were listed, and got %d", len(batch), len(reply.Allocs))
+		}
+		allocs = append(allocs, reply.Allocs...)
+	}
+	return allocs, nil
+}
+
+// drop lets go of the held allocations that are not listed, and returns them.
+// Spared ones stay until their time is up or, if they still run, until new
+// work arrives that may need their ports and memory.
+func (r *round) drop(listed map[string]uint64, changed []*model.Allocation) []string {
+	newWork := slices.ContainsFunc(changed, func(alloc *model.Allocation) bool {
+		_, held := r.held[alloc.ID]
+		return !held && !alloc.Terminal()
+	})
+	memory := r.recall()
+	expired := !time.Now().Before(memory.SparedUntil)
+	spared := slices.DeleteFunc(slices.Clone(memory.Spared), func(id string) bool {
+		_, isListed := listed[id]
+		return isListed || expired || newWork && !r.outbox.ended(id)
+	})
+	if len(spared) != len(memory.Spared) {
+		r.remember(false, func(m *Memory) { m.Spared = spared })
+	}
+	var dropped []string
+	for id := range r.held {
+		if _, isListed := listed[id]; !isListed && !slices.Contains(spared, id) {
+			dropped = append(dropped, id)
+			delete(r.held, id)
+		}
+	}
+	return dropped
+}
