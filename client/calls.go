@@ -1,0 +1,135 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/drover-sched/drover/client/driver"
+	"github.com/drover-sched/drover/client/lifecycle"
+	"github.com/drover-sched/drover/client/session"
+	"github.com/drover-sched/drover/internal/op"
+	"github.com/drover-sched/drover/internal/wire"
+)
+
+const (
+	// localAddr stands for Config.Local among the servers' addresses.
+	localAddr = "(this agent)"
+	// forwardPatience is how long a call waits for a server, and for a leader.
+	forwardPatience = 5 * time.Second
+	forwardRetry    = 50 * time.Millisecond
+)
+
+func (c *Client) configuredServers() []string {
+	if c.config.Local != nil {
+		return append([]string{localAddr}, c.config.Servers...)
+	}
+	return c.config.Servers
+}
+
+// Servers returns the addresses at which the client looks for servers.
+func (c *Client) Servers() []string {
+	return slices.DeleteFunc(c.session.Servers(), func(addr string) bool { return addr == localAddr })
+}
+
+// SetServers replaces those addresses, apart from the configured ones.
+func (c *Client) SetServers(addrs []string) { c.session.SetServers(addrs) }
+
+func (c *Client) dial(ctx context.Context, addr string) (session.Conn, error) {
+	if addr == localAddr {
+		return localConn{c.config.Local}, nil
+	}
+	return wire.Dialer{TLS: c.config.TLS, Handler: &c.mux, Logger: c.config.Logger}.Dial(ctx, addr)
+}
+
+// localConn leads to a server in this process, and so never ends.
+type localConn struct{ op.Caller }
+
+func (localConn) Done() <-chan struct{} { return nil }
+func (localConn) Close() error          { return nil }
+
+// Handler answers the operations that are about this node, for a server in the same process.
+func (c *Client) Handler() op.Caller { return &c.mux }
+
+// Call implements op.Caller: the client answers what is about its node, and asks a server the rest.
+func (c *Client) Call(ctx context.Context, d *op.Decl, req op.Request, reply any) error {
+	return c.route(ctx, d, req, func(to op.Caller) error { return to.Call(ctx, d, req, reply) })
+}
+
+// Open implements op.Caller.
+func (c *Client) Open(ctx context.Context, d *op.Decl, req op.Request) (stream io.ReadWriteCloser, err error) {
+	err = c.route(ctx, d, req, func(to op.Caller) (err error) {
+		stream, err = to.Open(ctx, d, req)
+		return err
+	})
+	return stream, err
+}
+
+func (c *Client) route(ctx context.Context, d *op.Decl, req op.Request, send func(op.Caller) error) error {
+	if bound, ok := req.(op.NodeBound); ok && d.Answerer == op.Node && c.isTarget(bound.Target()) {
+		return send(&c.mux)
+	}
+	req.Head().Region = cmp.Or(req.Head().Region, c.config.Region)
+	if c.config.Local != nil {
+		return send(c.config.Local)
+	}
+	patience, cancel := context.WithTimeout(ctx, forwardPatience)
+	defer cancel()
+	for {
+		server, err := c.session.Conn(patience)
+		if err != nil {
+			return err
+		}
+		if err = send(server); !mayRepeat(d, err) {
+			return err
+		}
+		select {
+		case <-time.After(forwardRetry):
+		case <-patience.Done():
+			return err
+		}
+	}
+}
+
+func mayRepeat(d *op.Decl, err error) bool {
+	_, answered := errors.AsType[op.RemoteError](err)
+	return errors.Is(err, op.ErrNoLeader) || errors.Is(err, wire.ErrNotSent) || err != nil && !answered && d.Repeatable()
+}
+
+func (c *Client) isTarget(target op.Target) bool {
+	if target.AllocID != "" {
+		_, err := c.allocs.runner(target.AllocID)
+		return err == nil
+	}
+	return target.NodeID == "" || target.NodeID == c.node.ID
+}
+
+func (c *Client) handle() {
+	op.Handle(&c.mux, op.RestartAlloc, func(ctx context.Context, req *op.AllocRestartRequest) (*op.WriteMeta, error) {
+		return c.ask(ctx, req.AllocID, lifecycle.RestartAsked{Task: req.TaskName, All: req.AllTasks})
+	})
+	op.Handle(&c.mux, op.SignalAlloc, func(ctx context.Context, req *op.AllocSignalRequest) (*op.WriteMeta, error) {
+		signal := cmp.Or(req.Signal, "SIGKILL")
+		if _, err := driver.ParseSignal(signal); err != nil {
+			return nil, err
+		}
+		return c.ask(ctx, req.AllocID, lifecycle.SignalAsked{Task: req.Task, Signal: signal})
+	})
+	op.Handle(&c.mux, op.CollectAlloc, func(_ context.Context, req *op.OnAlloc) (*op.WriteMeta, error) {
+		return &op.WriteMeta{}, c.allocs.collectOne(req.AllocID)
+	})
+	op.Handle(&c.mux, op.CollectAllAllocs, func(context.Context, *op.OnNode) (*op.WriteMeta, error) {
+		return &op.WriteMeta{}, c.allocs.collect(func(string) bool { return true })
+	})
+}
+
+func (c *Client) ask(ctx context.Context, allocID string, request lifecycle.Event) (*op.WriteMeta, error) {
+	r, err := c.allocs.runner(allocID)
+	if err != nil {
+		return nil, err
+	}
+	return &op.WriteMeta{}, r.Ask(ctx, request)
+}

@@ -1,0 +1,176 @@
+// Package client is the node's side of an agent: it runs the allocations that
+// the servers assign, and answers questions about them.
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/drover-sched/drover/client/driver"
+	"github.com/drover-sched/drover/client/runner"
+	"github.com/drover-sched/drover/client/session"
+	"github.com/drover-sched/drover/client/state"
+	"github.com/drover-sched/drover/client/taskenv"
+	"github.com/drover-sched/drover/internal/deep"
+	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/internal/op"
+	"github.com/drover-sched/drover/internal/uuid"
+)
+
+// Client is a running node. Its methods are safe for concurrent use.
+type Client struct {
+	config  Config
+	node    *model.Node
+	store   *state.Store
+	session *session.Session
+	allocs  *allocs
+	mux     op.Mux
+
+	leave   context.CancelFunc // ends the session and the collector
+	running sync.WaitGroup
+}
+
+// New restores the node's allocations and starts the client. It does not wait for a server.
+func New(config Config) (*Client, error) {
+	if err := errors.Join(os.MkdirAll(config.StateDir, 0o700), os.MkdirAll(config.AllocDir, 0o711)); err != nil {
+		return nil, err
+	}
+	c := &Client{config: config}
+	var err error
+	if c.node, err = describeNode(context.Background(), config); err != nil {
+		return nil, err
+	}
+	if c.store, err = state.Open(config.StateDir, !config.Dev); err != nil {
+		return nil, err
+	}
+	records, recordsErr := c.store.Records()
+	memory, memoryErr := c.store.Memory()
+	if err := cmp.Or(recordsErr, memoryErr); err != nil {
+		return nil, errors.Join(fmt.Errorf("reading the client's state in %s: %w", config.StateDir, err), c.store.Close())
+	}
+	held := map[string]uint64{}
+	for _, record := range records {
+		held[record.Alloc.ID] = record.Alloc.AllocModifyIndex
+	}
+
+	c.allocs = newAllocs(c.runnerHost(), c.store, config.GC)
+	c.session = session.New(session.Config{
+		Region: config.Region, Node: c.node, IntroToken: config.IntroToken,
+		Servers: c.configuredServers(), Dial: c.dial,
+		Host: c.allocs, Memory: memory, Held: held, Logger: config.Logger,
+	})
+	c.handle()
+	c.allocs.restore(c.session, records)
+	ctx, leave := context.WithCancel(context.Background())
+	c.leave = leave
+	c.running.Go(func() { c.session.Run(ctx) })
+	c.running.Go(func() { c.allocs.keepCollecting(ctx) })
+	return c, nil
+}
+
+func (c *Client) runnerHost() runner.Host {
+	denied := c.config.EnvDenylist
+	if denied == nil {
+		denied = taskenv.DefaultDenylist()
+	}
+	drivers := map[string]driver.Driver{}
+	for _, d := range c.config.Drivers {
+		drivers[d.Traits().Name] = d
+	}
+	return runner.Host{
+		AllocDir:       c.config.AllocDir,
+		Env:            taskenv.Host{Node: c.node, Region: c.config.Region, Env: taskenv.Inherit(os.Environ(), denied)},
+		Drivers:        drivers,
+		MaxKillTimeout: c.config.MaxKillTimeout,
+		Save:           c.store.Put,
+		Logger:         c.config.Logger,
+	}
+}
+
+// Shutdown leaves tasks running, to be found again by the next start. In dev mode it destroys them.
+func (c *Client) Shutdown() error {
+	c.leave()
+	c.running.Wait()
+	var err error
+	if c.config.Dev {
+		err = c.allocs.destroy()
+	}
+	c.allocs.detach()
+	return errors.Join(err, c.store.Close())
+}
+
+// Node returns the node as it registers, secret included. It must not be changed.
+func (c *Client) Node() *model.Node { return c.node }
+
+// Session returns how the client stands with the servers.
+func (c *Client) Session() session.Stats { return c.session.Stats() }
+
+// Stats returns the client's section of /v1/agent/self.
+func (c *Client) Stats() map[string]string {
+	stats := c.Session()
+	var silence time.Duration
+	if !stats.LastHeartbeat.IsZero() {
+		silence = time.Since(stats.LastHeartbeat)
+	}
+	return map[string]string{
+		"node_id":         c.node.ID,
+		"known_servers":   strings.Join(c.Servers(), ","),
+		"num_allocations": fmt.Sprint(len(c.allocs.runners())),
+		"last_heartbeat":  silence.String(),
+		"heartbeat_ttl":   stats.HeartbeatTTL.String(),
+	}
+}
+
+func describeNode(ctx context.Context, config Config) (*model.Node, error) {
+	node := deep.Copy(config.Node)
+	id, idErr := keepID(filepath.Join(config.StateDir, "client-id"), cmp.Or(node.ID, uuid.New()), !config.Dev)
+	secret, secretErr := keepID(filepath.Join(config.StateDir, "secret-id"), uuid.New(), !config.Dev)
+	if err := cmp.Or(idErr, secretErr); err != nil {
+		return nil, err
+	}
+	node.ID, node.SecretID = id, model.Credential(secret)
+	node.Drivers = map[string]*model.DriverInfo{}
+	if node.Attributes == nil {
+		node.Attributes = map[string]string{}
+	}
+	for _, d := range config.Drivers {
+		found := d.Fingerprint(ctx)
+		maps.Copy(node.Attributes, found.Attributes)
+		node.Drivers[d.Traits().Name] = &model.DriverInfo{
+			Attributes: found.Attributes, Detected: found.Detected, Healthy: found.Healthy,
+			HealthDescription: found.Description, UpdateTime: time.Now(),
+		}
+	}
+	return node, nil
+}
+
+// keepID returns the ID in a file, first writing fresh there if it has none.
+func keepID(path, fresh string, durable bool) (string, error) {
+	data, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	if id := strings.ToLower(strings.Trim(string(data), "\ufeff \t\r\n")); id != "" {
+		if !uuid.Valid(id) {
+			return "", fmt.Errorf("%s does not hold a UUID", path)
+		}
+		return id, nil
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return "", err
+	}
+	if _, err = file.WriteString(fresh); err == nil && durable {
+		err = file.Sync()
+	}
+	return fresh, errors.Join(err, file.Close())
+}

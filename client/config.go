@@ -1,0 +1,50 @@
+package client
+
+import (
+	"crypto/tls"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/drover-sched/drover/client/driver"
+	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/internal/op"
+)
+
+// Config is all that a client is told. Defaults are the caller's business, except where noted.
+type Config struct {
+	// StateDir and AllocDir are absolute, and are created if need be.
+	StateDir string
+	AllocDir string
+	// Dev does not wait for the disk, and destroys all allocations on Shutdown.
+	Dev bool
+
+	Region string
+	// Node describes the machine. The client adds its drivers, its secret and
+	// its ID; an ID set here is used only if none is stored.
+	Node *model.Node
+	// Drivers stay the caller's, to be closed after Shutdown.
+	Drivers []driver.Driver
+
+	// Local is a server in this process. It is used like one more address.
+	Local      op.Caller
+	Servers    []string
+	TLS        func() *tls.Config // nil for none
+	IntroToken model.Credential
+
+	// EnvDenylist names the variables that tasks do not inherit. Nil means taskenv.DefaultDenylist.
+	EnvDenylist    []string
+	MaxKillTimeout time.Duration
+	GC             GCConfig
+
+	Logger hclog.Logger
+}
+
+// GCConfig says when the directories of ended allocations are removed. A zero limit is none.
+type GCConfig struct {
+	Interval  time.Duration
+	MaxAllocs int
+	// DiskPercent and InodePercent limit the use of the file system that holds AllocDir.
+	DiskPercent  float64
+	InodePercent float64
+}

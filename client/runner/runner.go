@@ -1,0 +1,259 @@
+// Package runner carries out what package lifecycle decides. One goroutine
+// owns each allocation; all else sends it events.
+package runner
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/drover-sched/drover/client/allocdir"
+	"github.com/drover-sched/drover/client/driver"
+	"github.com/drover-sched/drover/client/lifecycle"
+	"github.com/drover-sched/drover/client/state"
+	"github.com/drover-sched/drover/client/taskenv"
+	"github.com/drover-sched/drover/internal/deep"
+	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/internal/op"
+)
+
+// retryPause spaces attempts at a disk or a driver that failed.
+const retryPause = time.Second
+
+// Host is what all the runners of a client share.
+type Host struct {
+	AllocDir       string
+	Env            taskenv.Host
+	Drivers        map[string]driver.Driver
+	MaxKillTimeout time.Duration
+	// Save stores a record durably.
+	Save func(state.Record) error
+	// Report must not block.
+	Report func(status *model.Allocation)
+	// Await returns when a blocked allocation may start, or when ctx ends.
+	Await  func(ctx context.Context, alloc *model.Allocation)
+	Logger hclog.Logger
+}
+
+// Runner runs one allocation. Its methods are safe for concurrent use.
+type Runner struct {
+	host    *Host
+	logger  hclog.Logger
+	dir     allocdir.Dir
+	wake    chan struct{} // the wish has changed
+	inbox   chan message
+	ended   chan struct{}
+	stopped chan struct{}
+	helpers sync.WaitGroup
+
+	// Only Run touches these.
+	machine  lifecycle.Machine
+	saved    state.Record
+	unsaved  bool               // the latest save failed
+	deferred []lifecycle.Effect // wait for a save
+
+	mu     sync.Mutex // guards the rest
+	wish   lifecycle.Wish
+	status *model.Allocation
+}
+
+type message struct {
+	event lifecycle.Event
+	reply chan<- error // nil, or with room for one
+}
+
+// New returns the runner of an allocation, new or restored. It does nothing until Run.
+func New(host *Host, wish lifecycle.Wish, from lifecycle.State) *Runner {
+	machine := lifecycle.Machine{Wish: wish, State: from, MaxKillTimeout: host.MaxKillTimeout}
+	return &Runner{
+		host:    host,
+		logger:  host.Logger.With("alloc_id", wish.Alloc.ID),
+		dir:     allocdir.New(host.AllocDir, wish.Alloc.ID),
+		wake:    make(chan struct{}, 1),
+		inbox:   make(chan message),
+		ended:   make(chan struct{}),
+		stopped: make(chan struct{}),
+		machine: machine,
+		wish:    wish,
+		status:  machine.Status(),
+	}
+}
+
+// Want changes the wish, and never waits.
+func (r *Runner) Want(change func(*lifecycle.Wish)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	old := r.wish
+	if change(&r.wish); r.wish == old {
+		return
+	}
+	select {
+	case r.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Wish returns the latest wish.
+func (r *Runner) Wish() lifecycle.Wish {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.wish
+}
+
+// Status returns the allocation's latest status.
+func (r *Runner) Status() *model.Allocation {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.status
+}
+
+// Ended is closed once all tasks are dead.
+func (r *Runner) Ended() <-chan struct{} { return r.ended }
+
+// Stopped is closed when Run has returned.
+func (r *Runner) Stopped() <-chan struct{} { return r.stopped }
+
+// Ask delivers a user's request, and returns its refusal if there is one.
+func (r *Runner) Ask(ctx context.Context, request lifecycle.Event) error {
+	reply := make(chan error, 1)
+	select {
+	case r.inbox <- message{request, reply}:
+		return <-reply
+	case <-r.stopped:
+		return op.ErrUnknownAlloc
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Run owns the allocation until ctx ends, and then leaves its tasks as they are.
+func (r *Runner) Run(ctx context.Context) {
+	defer close(r.stopped)
+	defer r.helpers.Wait()
+	timer := time.NewTimer(time.Hour)
+	defer timer.Stop()
+	next := message{event: lifecycle.Resumed{}}
+	for {
+		now := time.Now().Round(0) // wall time, as is all that is stored
+		refusal := r.step(ctx, next.event, now)
+		if next.reply != nil {
+			next.reply <- refusal
+		}
+		timer.Stop()
+		if due := r.due(now); !due.IsZero() {
+			timer.Reset(time.Until(due))
+		}
+		select {
+		case next = <-r.inbox:
+		case <-r.wake:
+			next = message{event: lifecycle.Wished{Wish: r.Wish()}}
+		case <-timer.C:
+			next = message{event: lifecycle.Tick{}}
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (r *Runner) due(now time.Time) time.Time {
+	due := r.machine.Due(now)
+	if retry := now.Add(retryPause); r.unsaved && (due.IsZero() || retry.Before(due)) {
+		return retry
+	}
+	return due
+}
+
+// step decides, stores, acts and reports, in that order.
+func (r *Runner) step(ctx context.Context, event lifecycle.Event, now time.Time) (refusal error) {
+	effects := r.deferred
+	for _, event := range r.vet(event) {
+		var more []lifecycle.Effect
+		r.machine, more = r.machine.Step(event, now)
+		effects = append(effects, more...)
+	}
+	r.save()
+	r.deferred = nil
+	starting := false
+	for _, effect := range effects {
+		_, starts := effect.(lifecycle.Start)
+		_, releases := effect.(lifecycle.Release)
+		if r.unsaved && (starts || releases) {
+			r.deferred = append(r.deferred, effect)
+			continue
+		}
+		starting = starting || starts
+		if err := r.perform(ctx, effect); err != nil {
+			refusal = err
+		}
+	}
+	_, first := event.(lifecycle.Resumed)
+	if !starting || !first { // a first start's outcome follows at once, and saves the servers a write
+		r.report(first)
+	}
+	return refusal
+}
+
+// vet fails an allocation that this client cannot honour, before anything of it starts.
+func (r *Runner) vet(event lifecycle.Event) []lifecycle.Event {
+	switch event := event.(type) {
+	case lifecycle.Resumed:
+		if err := r.lacks(r.machine.Wish.Alloc); err != nil {
+			return []lifecycle.Event{lifecycle.Unfit{Err: err}, event}
+		}
+	case lifecycle.Wished:
+		if err := r.lacks(event.Wish.Alloc); err != nil {
+			return []lifecycle.Event{event, lifecycle.Unfit{Err: err}}
+		}
+	}
+	return []lifecycle.Event{event}
+}
+
+func (r *Runner) lacks(alloc *model.Allocation) error {
+	group, ok := alloc.Group()
+	if !ok {
+		return nil
+	}
+	lacking := group.Unsupported()
+	for _, task := range group.Tasks {
+		if r.host.Drivers[task.Driver] == nil {
+			lacking = append(lacking, fmt.Sprintf("driver %q (task %q)", task.Driver, task.Name))
+		}
+	}
+	if len(lacking) == 0 {
+		return nil
+	}
+	return fmt.Errorf("this Drover client does not support: %s", strings.Join(lacking, "; "))
+}
+
+func (r *Runner) save() {
+	record := state.Record{Alloc: r.machine.Wish.Alloc, State: r.machine.State}
+	if !r.unsaved && record.Alloc == r.saved.Alloc && deep.Equal(record.State, r.saved.State) {
+		return
+	}
+	err := r.host.Save(record)
+	if err != nil && !r.unsaved {
+		r.logger.Error("cannot store the allocation's state; its tasks keep running, and none starts until this succeeds", "error", err)
+	}
+	r.saved, r.unsaved = record, err != nil
+}
+
+func (r *Runner) report(always bool) {
+	status := r.machine.Status()
+	if always || !deep.Equal(status, r.Status()) {
+		r.mu.Lock()
+		r.status = status
+		r.mu.Unlock()
+		r.host.Report(status)
+	}
+	select {
+	case <-r.ended:
+	default:
+		if r.machine.State.Ended() {
+			close(r.ended)
+		}
+	}
+}

@@ -1,0 +1,168 @@
+// Package taskenv computes a task's environment, and resolves the ${…}
+// references in its job, as values.
+package taskenv
+
+import (
+	"cmp"
+	"maps"
+	"net"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/drover-sched/drover/client/allocdir"
+	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/internal/uuid"
+)
+
+// Host is the part of an environment that all tasks of a client share.
+type Host struct {
+	Node   *model.Node
+	Region string
+	// Env is what tasks inherit from the agent.
+	Env map[string]string
+}
+
+// DefaultDenylist names the agent's variables that tasks do not inherit, unless env.denylist names others.
+func DefaultDenylist() []string {
+	return []string{
+		"CONSUL_TOKEN", "CONSUL_HTTP_TOKEN", "CONSUL_HTTP_TOKEN_FILE", "VAULT_TOKEN", "NOMAD_TOKEN", "NOMAD_LICENSE",
+		"CONSUL_LICENSE", "VAULT_LICENSE", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN",
+		"GOOGLE_APPLICATION_CREDENTIALS",
+	}
+}
+
+// Inherit returns the entries of environ, as from os.Environ, that are not denied.
+func Inherit(environ, denied []string) map[string]string {
+	env := map[string]string{}
+	for _, entry := range environ {
+		name, value, _ := strings.Cut(entry, "=")
+		env[name] = value
+	}
+	for _, name := range denied {
+		delete(env, name)
+	}
+	return env
+}
+
+// Env is all that a task's references can name.
+type Env struct {
+	// Vars is the environment of the task's process.
+	Vars map[string]string
+	host Host
+}
+
+// New returns the environment of one of the allocation's tasks. Each layer can
+// refer to those before it, not to itself: the node's and the allocation's
+// names, then meta, then the task's env block.
+func New(host Host, alloc *model.Allocation, task *model.Task, dir allocdir.TaskDir) Env {
+	e := Env{Vars: map[string]string{}, host: host}
+	maps.Copy(e.Vars, host.Env)
+	e.addNames(alloc, task, dir)
+	if resources := alloc.AllocatedResources; resources != nil {
+		e.addResources(resources, task.Name)
+	}
+	e.addLayer(metaVars(alloc, task))
+	e.addLayer(task.Env)
+	return e
+}
+
+func (e Env) addLayer(vars map[string]string) {
+	resolved := make(map[string]string, len(vars))
+	for name, value := range vars {
+		resolved[e.Expand(name)] = e.Expand(value)
+	}
+	maps.Copy(e.Vars, resolved)
+}
+
+func (e Env) addNames(alloc *model.Allocation, task *model.Task, dir allocdir.TaskDir) {
+	for name, value := range map[string]string{
+		"ALLOC_DIR":      dir.Alloc.Shared(),
+		"TASK_DIR":       dir.Local(),
+		"SECRETS_DIR":    dir.Secrets(),
+		"ALLOC_ID":       alloc.ID,
+		"SHORT_ALLOC_ID": uuid.Short(alloc.ID),
+		"ALLOC_NAME":     alloc.Name,
+		"ALLOC_INDEX":    strconv.Itoa(alloc.Index()),
+		"TASK_NAME":      task.Name,
+		"GROUP_NAME":     alloc.TaskGroup,
+		"JOB_ID":         alloc.Job.ID,
+		"JOB_NAME":       alloc.Job.Name,
+		"JOB_PARENT_ID":  alloc.Job.ParentID,
+		"NAMESPACE":      alloc.Namespace,
+		"REGION":         e.host.Region,
+		"DC":             e.host.Node.Datacenter,
+		"PARENT_CGROUP":  cmp.Or(e.host.Node.CgroupParent, "nomad.slice"),
+	} {
+		if value != "" {
+			e.Vars["NOMAD_"+name] = value
+		}
+	}
+}
+
+func (e Env) addResources(resources *model.AllocatedResources, task string) {
+	for _, port := range resources.Shared.Ports {
+		e.addPort(port.Label, port.HostIP, port.Value, port.To)
+	}
+	own := resources.Tasks[task]
+	if own == nil {
+		return
+	}
+	for _, network := range own.Networks {
+		for _, ports := range [][]model.Port{network.ReservedPorts, network.DynamicPorts} {
+			for _, port := range ports {
+				e.addPort(port.Label, network.IP, port.Value, port.To)
+			}
+		}
+	}
+	var cores []string
+	for _, core := range own.Cpu.ReservedCores {
+		cores = append(cores, strconv.Itoa(int(core)))
+	}
+	e.Vars["NOMAD_CPU_CORES"] = cmp.Or(strings.Join(cores, ","), " ")
+	e.Vars["NOMAD_CPU_LIMIT"] = strconv.FormatInt(own.Cpu.CpuShares, 10)
+	e.Vars["NOMAD_MEMORY_LIMIT"] = strconv.FormatInt(own.Memory.MemoryMB, 10)
+	if limit := own.Memory.MemoryMaxMB; limit != 0 {
+		e.Vars["NOMAD_MEMORY_MAX_LIMIT"] = strconv.FormatInt(limit, 10)
+	}
+}
+
+// addPort cleans the label in some names and not in others, as Nomad does.
+func (e Env) addPort(label, ip string, port, to int) {
+	outer := strconv.Itoa(port)
+	inner, addr := outer, net.JoinHostPort(ip, outer)
+	if to > 0 {
+		inner = strconv.Itoa(to)
+	}
+	e.Vars["NOMAD_PORT_"+clean(label)] = inner
+	e.Vars["NOMAD_HOST_PORT_"+clean(label)] = outer
+	e.Vars["NOMAD_IP_"+clean(label)] = ip
+	e.Vars["NOMAD_ADDR_"+clean(label)] = addr
+	e.Vars["NOMAD_ALLOC_PORT_"+label] = inner
+	e.Vars["NOMAD_HOST_IP_"+label] = ip
+	e.Vars["NOMAD_HOST_ADDR_"+label] = addr
+}
+
+func metaVars(alloc *model.Allocation, task *model.Task) map[string]string {
+	group, _ := alloc.Group()
+	meta := map[string]string{}
+	if params := alloc.Job.ParameterizedJob; params != nil {
+		for _, key := range params.MetaOptional {
+			meta[key] = ""
+		}
+	}
+	maps.Copy(meta, alloc.Job.MergedMeta(group, task))
+	vars := map[string]string{}
+	for key, value := range meta {
+		vars["NOMAD_META_"+clean(strings.ToUpper(key))] = value
+	}
+	for key, value := range meta { // a key as written wins over another's capitals
+		vars["NOMAD_META_"+clean(key)] = value
+	}
+	return vars
+}
+
+var unclean = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^a-zA-Z0-9_.]`) })
+
+func clean(name string) string { return unclean().ReplaceAllString(name, "_") }
