@@ -69,13 +69,13 @@ func (d *draft) place(p *reconcile.Placement) {
 	case d.full[p.Group]:
 		d.fail(p, nil)
 	default:
-		d.full[p.Group] = p.NodeID == "" && !place.VariesByIndex(p.Group)
+		d.full[p.Group] = p.NodeID == ""
 		d.fail(p, choice.Metric)
 	}
 }
 
 func requestFor(p *reconcile.Placement) place.Request {
-	req := place.Request{Job: p.Job, Group: p.Group, Index: p.Index, Only: p.NodeID}
+	req := place.Request{Job: p.Job, Group: p.Group, Only: p.NodeID}
 	if p.IfPlaced != nil {
 		req.Replaces = p.Previous
 	}
@@ -126,12 +126,9 @@ func (d *draft) fail(p *reconcile.Placement, metric *model.AllocMetric) {
 	}
 	eval, name := d.plan.Eval, p.Group.Name
 	eval.QueuedAllocations[name]++
-	if eval.FailedTGAllocs == nil {
-		eval.FailedTGAllocs = map[string]*model.AllocMetric{}
-	}
 	switch first := eval.FailedTGAllocs[name]; {
 	case first == nil:
-		eval.FailedTGAllocs[name] = metric
+		d.recordFailure(name, metric)
 	case p.NodeID != "":
 		place.Coalesce(first, metric)
 	default:
@@ -139,12 +136,12 @@ func (d *draft) fail(p *reconcile.Placement, metric *model.AllocMetric) {
 	}
 }
 
-// finish settles the evaluation's status, and leaves one blocked if something is still to be placed.
-func (d *draft) finish() *model.Plan {
+// settle sets the evaluation's status, and leaves one blocked if something is still to be placed.
+func (d *draft) settle() {
 	eval := d.plan.Eval
 	short := len(eval.FailedTGAllocs) > 0
 	if short && eval.Status == model.EvalBlocked {
-		return d.plan
+		return
 	}
 	eval.Status, eval.StatusDescription = model.EvalComplete, ""
 	if short {
@@ -154,5 +151,21 @@ func (d *draft) finish() *model.Plan {
 		blocked.FailedTGAllocs, blocked.SnapshotIndex = eval.FailedTGAllocs, eval.SnapshotIndex
 		eval.BlockedEval, d.plan.Blocked = blocked.ID, blocked
 	}
-	return d.plan
+}
+
+// explain tells why no node qualifies for a system job's groups. That queues and blocks nothing.
+func (d *draft) explain(groups []*model.TaskGroup) {
+	for _, group := range groups {
+		if metric := d.placer.Exclusions(group); metric.NodesFiltered > 0 {
+			d.recordFailure(group.Name, metric)
+		}
+	}
+}
+
+func (d *draft) recordFailure(group string, metric *model.AllocMetric) {
+	eval := d.plan.Eval
+	if eval.FailedTGAllocs == nil {
+		eval.FailedTGAllocs = map[string]*model.AllocMetric{}
+	}
+	eval.FailedTGAllocs[group] = metric
 }

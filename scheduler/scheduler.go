@@ -53,5 +53,7 @@ func Schedule(p Pass) *model.Plan {
 	for _, placement := range wanted.Place {
 		d.place(placement)
 	}
-	return d.finish()
+	d.settle()
+	d.explain(wanted.Nowhere)
+	return d.plan
 }

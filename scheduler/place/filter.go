@@ -39,20 +39,13 @@ func constraintFilters(constraints []*model.Constraint) []filter {
 	return filters
 }
 
-// filtersOf returns all that the allocation with that index requires of a node.
-func filtersOf(job *model.Job, group *model.TaskGroup, index int) []filter {
+// filtersOf returns all that a group requires of a node.
+func filtersOf(job *model.Job, group *model.TaskGroup) []filter {
 	filters := constraintFilters(job.Constraints)
 	filters = append(filters, filter{"missing drivers", func(n *model.Node) bool {
 		return !slices.ContainsFunc(group.Tasks, func(t *model.Task) bool { return !hasDriver(n, t.Driver) })
 	}})
 	filters = append(filters, constraintFilters(groupConstraints(group))...)
-	for _, volume := range group.Volumes {
-		filters = append(filters, volumeFilter(volume, index))
-	}
-	if slices.ContainsFunc(group.Tasks, func(t *model.Task) bool { return len(t.Resources.Devices) > 0 }) {
-		// Devices are not assigned, so no node can run a task that needs one.
-		filters = append(filters, filter{"missing devices", func(*model.Node) bool { return false }})
-	}
 	for _, network := range group.Networks {
 		if mode := network.Mode; mode == "bridge" || strings.HasPrefix(mode, "cni/") {
 			filters = append(filters, filter{"missing network", func(n *model.Node) bool { return hasNetworkMode(n, mode) }})
@@ -80,25 +73,4 @@ func hasDriver(n *model.Node, name string) bool {
 
 func hasNetworkMode(n *model.Node, mode string) bool {
 	return slices.ContainsFunc(n.NodeResources.NodeNetworks, func(nw *model.NodeNetworkResource) bool { return nw.Mode == mode })
-}
-
-func volumeFilter(volume *model.VolumeRequest, index int) filter {
-	source := volume.Source
-	if volume.PerAlloc {
-		source += "[" + strconv.Itoa(index) + "]"
-	}
-	return filter{"missing compatible host volumes", func(n *model.Node) bool {
-		offered := n.HostVolumes[source]
-		return volume.Type == "host" && offered != nil && (volume.ReadOnly || !offered.ReadOnly)
-	}}
-}
-
-// VariesByIndex reports whether the nodes that suit a group differ from index to index.
-func VariesByIndex(group *model.TaskGroup) bool {
-	for _, volume := range group.Volumes {
-		if volume.PerAlloc {
-			return true
-		}
-	}
-	return false
 }

@@ -12,6 +12,19 @@ func (s *search) newMetric() *model.AllocMetric {
 	return &model.AllocMetric{NodePool: s.job.NodePool, NodesInPool: len(s.scope.hosts), NodesAvailable: s.scope.byDatacenter}
 }
 
+// Exclusions returns a metric of the nodes that do not qualify for a group of the current version.
+func (p *Placer) Exclusions(group *model.TaskGroup) *model.AllocMetric {
+	s := p.searchFor(Request{Job: p.Job, Group: group})
+	metric := s.newMetric()
+	for position, h := range s.scope.hosts {
+		metric.NodesEvaluated++
+		if reason := s.ruledOut(position); reason != "" {
+			recordFiltered(metric, h.Node, reason)
+		}
+	}
+	return metric
+}
+
 func recordFiltered(m *model.AllocMetric, node *model.Node, reason string) {
 	m.NodesFiltered++
 	bump(&m.ClassFiltered, node.NodeClass, 1)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"iter"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/scheduler/fit"
@@ -36,7 +35,7 @@ type Placer struct {
 	sites    map[string]*site // by node ID
 	released map[string]bool  // IDs of the allocations that the plan stops or evicts
 	evicted  map[groupKey]int
-	searches map[searchKey]*search
+	searches map[*model.TaskGroup]*search
 	keeper   *keeper
 }
 
@@ -50,7 +49,6 @@ type site struct {
 type Request struct {
 	Job   *model.Job
 	Group *model.TaskGroup
-	Index int
 
 	Only    string   // the ID of the one node to consider, if set
 	Prefer  string   // the ID of a node to take if it fits, whatever its score
@@ -72,7 +70,7 @@ type Choice struct {
 func NewPlacer(in Input) *Placer {
 	p := &Placer{
 		Input: in, census: newCensus(), sites: map[string]*site{}, released: map[string]bool{},
-		evicted: map[groupKey]int{}, searches: map[searchKey]*search{},
+		evicted: map[groupKey]int{}, searches: map[*model.TaskGroup]*search{},
 	}
 	for _, a := range in.Allocs {
 		p.count(a, 1)
@@ -184,55 +182,4 @@ func (p *Placer) settingsFor(job *model.Job) settings {
 		s.preempt = config.PreemptionConfig.SysBatchSchedulerEnabled
 	}
 	return s
-}
-
-// Targets returns the IDs of the nodes that qualify for a system job's group, full or not.
-func (p *Placer) Targets(group *model.TaskGroup) []string {
-	filters := filtersOf(p.Job, group, 0)
-	trial := p.census.fork()
-	limits, present := trial.limitsOf(p.Job, group), trial.tally(byNode, group.Name)
-	var ids []string
-	for _, h := range p.Fleet.scopeOf(p.Job).hosts {
-		if firstFailed(filters, h.Node) >= 0 {
-			continue
-		}
-		if len(limits) > 0 && present.countOn(h.Node) == 0 {
-			if exceeded(limits, h.Node) != "" {
-				continue
-			}
-			trial.add(h.Node, group.Name, 1)
-		}
-		ids = append(ids, h.ID)
-	}
-	return ids
-}
-
-// keeper judges which allocations of older versions may stay on their nodes.
-type keeper struct {
-	staying *census
-	filters map[*model.TaskGroup][]filter
-}
-
-// Keeps reports whether an allocation's node meets the constraints of the
-// current version. One that is kept counts against distinct_* for those that follow.
-func (p *Placer) Keeps(group *model.TaskGroup, a *model.Allocation) bool {
-	if p.keeper == nil {
-		p.keeper = &keeper{newCensus(), map[*model.TaskGroup][]filter{}}
-		for _, other := range p.Allocs {
-			if node, ok := p.Node(other.NodeID); ok && !other.Terminal() && other.Job.JobModifyIndex == p.Job.JobModifyIndex {
-				p.keeper.staying.add(node, other.TaskGroup, 1)
-			}
-		}
-	}
-	filters, ok := p.keeper.filters[group]
-	if !ok {
-		filters = constraintFilters(slices.Concat(p.Job.Constraints, groupConstraints(group)))
-		p.keeper.filters[group] = filters
-	}
-	node, ok := p.Node(a.NodeID)
-	if !ok || !inScope(p.Job, node) || firstFailed(filters, node) >= 0 || exceeded(p.keeper.staying.limitsOf(p.Job, group), node) != "" {
-		return false
-	}
-	p.keeper.staying.add(node, group.Name, 1)
-	return true
 }

@@ -16,11 +16,6 @@ const (
 	secondChances = 3
 )
 
-type searchKey struct {
-	group *model.TaskGroup
-	index int // 0 unless the index decides which nodes qualify
-}
-
 // search finds nodes for the allocations of one group. It walks the scope in a
 // random order and takes the best of the first few nodes that fit.
 type search struct {
@@ -65,17 +60,13 @@ type candidate struct {
 }
 
 func (p *Placer) searchFor(req Request) *search {
-	key := searchKey{group: req.Group}
-	if VariesByIndex(req.Group) {
-		key.index = req.Index
-	}
-	if s, ok := p.searches[key]; ok {
+	if s, ok := p.searches[req.Group]; ok {
 		return s
 	}
 	job, group := req.Job, req.Group
 	s := &search{
 		Placer: p, settings: p.settingsFor(job), job: job, scope: p.Fleet.scopeOf(job),
-		filters: filtersOf(job, group, req.Index), limits: p.census.limitsOf(job, group),
+		filters: filtersOf(job, group), limits: p.census.limitsOf(job, group),
 		peers: p.census.tally(byNode, group.Name), scoreNames: map[terms]map[string]float64{},
 	}
 	s.shape = shapeOf(group, s.oversubscribe)
@@ -96,7 +87,7 @@ func (p *Placer) searchFor(req Request) *search {
 	default:
 		s.size = max(2, bits.Len(uint(hosts-1)))
 	}
-	p.searches[key] = s
+	p.searches[req.Group] = s
 	return s
 }
 

@@ -100,8 +100,8 @@ func (g *group) classifyLive(a *model.Allocation) class {
 	node, exists := g.Nodes.Node(a.NodeID)
 	cutOff := !exists || node.Status == model.NodeDown || node.Status == model.NodeDisconnected
 	unknown := a.ClientStatus == model.ClientUnknown
-	// An allocation that must never run twice is waited for without end.
-	patient := !replaceable(a) || exists && !g.expired(a)
+	// With lost_after, an allocation that must never run twice is waited for without end.
+	patient := exists && !g.expired(a) || disconnectOf(a).LostAfter > 0 && !replaceable(a)
 	switch {
 	case (cutOff || unknown) && (!patient || a.ClientStatus == model.ClientPending):
 		return lost

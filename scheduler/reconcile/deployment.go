@@ -120,7 +120,8 @@ func (g *group) planDeployment(todo work, allocs []*model.Allocation) {
 	begun := g.ofThisVersion(g.Deployment) || slices.ContainsFunc(allocs, func(a *model.Allocation) bool {
 		return a.Job.CreateIndex == g.Job.CreateIndex && a.Job.Version == g.Job.Version
 	})
-	if total == 0 || begun && updates == 0 {
+	// A system job gets its deployment even if no node qualifies.
+	if total == 0 && !g.Job.Type.PerNode() || begun && updates == 0 {
 		return
 	}
 	update := g.spec.Update

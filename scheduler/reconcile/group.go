@@ -124,6 +124,9 @@ func (g *group) nodeSlots() []*slot {
 			slots = append(slots, s)
 		}
 	}
+	if len(slots) == 0 && g.spec.Count > 0 {
+		g.out.Nowhere = append(g.out.Nowhere, g.spec)
+	}
 	return slots
 }
 

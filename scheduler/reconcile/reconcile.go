@@ -51,6 +51,9 @@ type Result struct {
 	// DeploymentID names the deployment in progress, if there is one.
 	DeploymentID string
 
+	// Nowhere lists the groups of a system job that have no node to run on.
+	Nowhere []*model.TaskGroup
+
 	// Updates counts the changes by group.
 	Updates map[string]*model.DesiredUpdates
 }

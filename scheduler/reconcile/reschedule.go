@@ -26,7 +26,7 @@ func (g *group) needOfFailed(m *member) need {
 	doomed := g.current != nil && !g.current.Active() && m.DeploymentID == g.current.ID
 	eligible = eligible && !doomed && !g.Job.Type.PerNode()
 	switch {
-	case g.Job.Type == model.JobTypeSystem && !causedByFailure(g.Eval):
+	case g.Job.Type == model.JobTypeSystem && g.retriesSystem(m):
 		return reschedule
 	case g.Job.Type.RunsToCompletion() && g.runsAgain(m.Allocation):
 		return destructive
@@ -41,11 +41,20 @@ func (g *group) needOfFailed(m *member) need {
 	return nothing
 }
 
-// causedByFailure reports whether a failure alone can have made the evaluation. A
-// system job has no reschedule delay, so answering these would be a tight loop.
-func causedByFailure(eval *model.Evaluation) bool {
-	return eval.TriggeredBy == model.TriggerAllocFailure || eval.TriggeredBy == model.TriggerDeployment ||
-		eval.TriggeredBy == model.TriggerQueuedAllocs
+// retriesSystem reports whether this evaluation replaces a failed allocation of a
+// system job. Those have no delay, so a pass that the failure itself can cause must not.
+func (g *group) retriesSystem(m *member) bool {
+	switch g.Eval.TriggeredBy {
+	case model.TriggerAllocFailure, model.TriggerDeployment, model.TriggerQueuedAllocs:
+		return awaitsRoom(m)
+	default:
+		return true
+	}
+}
+
+// awaitsRoom reports whether an earlier pass found no room for m's successor.
+func awaitsRoom(m *member) bool {
+	return m.RescheduleTracker != nil && m.RescheduleTracker.LastReschedule == model.RescheduleNoPlacement
 }
 
 // needOfAbsent decides whether an allocation that is out of reach gets a stand-in.
@@ -98,19 +107,16 @@ func (g *group) reschedule(s *slot) {
 	}
 	g.counts.Place++
 	p := g.replace(s, m.Allocation)
-	if m.class == failed {
-		p.IfPlaced = g.stopping(m.Allocation, descriptionRescheduled)
+	if g.Job.Type != model.JobTypeSystem {
+		g.counts.RescheduleNow++
+		p.Tracker = m.Rescheduled(g.spec.ReschedulePolicy, g.outSince(m), g.Now)
 	}
-	if g.Job.Type == model.JobTypeSystem {
-		return
-	}
-	g.counts.RescheduleNow++
-	p.Tracker = m.Rescheduled(g.spec.ReschedulePolicy, g.outSince(m), g.Now)
 	if m.class != failed {
 		return
 	}
+	p.IfPlaced = g.stopping(m.Allocation, descriptionRescheduled)
 	p.IfPlaced.LastReschedule = model.RescheduleSucceeded
-	if m.RescheduleTracker == nil || m.RescheduleTracker.LastReschedule != model.RescheduleNoPlacement {
+	if !awaitsRoom(m) {
 		p.IfNot = &model.AllocChange{ID: m.ID, LastReschedule: model.RescheduleNoPlacement}
 	}
 }
