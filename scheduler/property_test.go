@@ -80,7 +80,7 @@ func checkStep(t *rapid.T, s *stage, action string) {
 	again := s.schedule(s.jobID, trigger, s.fleet())
 	// What found no room may find it once the plan's other moves are done.
 	if len(plan.Eval.FailedTGAllocs) == 0 || len(again.Place) == 0 {
-		must.SliceEmpty(t, s.describeChanges(again), must.Sprint("a second pass changed something"))
+		must.Eq(t, "", strings.Join(s.describeChanges(again), "; "), must.Sprint("a second pass changed something"))
 	}
 	s.obey()
 }

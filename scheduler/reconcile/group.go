@@ -187,6 +187,8 @@ func (g *group) needOfRunning(m *member) need {
 		return nothing
 	case g.tasksDiffer(m.Allocation):
 		return destructive
+	case g.canarying(): // it was placed with the old version since the deployment began
+		return nothing
 	case g.Job.Type.PerNode() || g.Nodes.Keeps(g.spec, m.Allocation): // nodeSlots has asked for system jobs
 		return inPlace
 	default:
@@ -253,9 +255,12 @@ func (g *group) replace(s *slot, previous *model.Allocation) *Placement {
 	if !g.canarying() || s.canary {
 		return p
 	}
-	if previous.DeploymentID == g.current.ID && previous.DeploymentStatus.IsCanary() {
+	old, ok := previous.Group()
+	switch {
+	case previous.DeploymentID == g.current.ID && previous.DeploymentStatus.IsCanary():
 		p.Canary = true
-	} else if old, ok := previous.Group(); ok && previous.Job.Version != g.Job.Version {
+	case g.Job.Type.PerNode() && !g.tasksDiffer(previous): // the node suits the new version, and the tasks are the same
+	case ok && previous.Job.Version != g.Job.Version:
 		p.Job, p.Group, p.DeploymentID = previous.Job, old, ""
 	}
 	return p
