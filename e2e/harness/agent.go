@@ -1,0 +1,174 @@
+package harness
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/hashicorp/nomad/api"
+	"github.com/shoenig/test/must"
+)
+
+// Options describe an agent. With neither Server nor Client, it runs with -dev.
+type Options struct {
+	Server, Client bool
+	Expect         int      // bootstrap_expect, 1 by default
+	Join           []string // a server's peers by gossip address, or a client's servers by RPC address
+	Config         string   // HCL that is merged over the harness's own
+	Binary         string   // in place of the one for its role
+}
+
+// Agent is an agent's directory and ports, and its process while it has one.
+type Agent struct {
+	Options // take effect at the next start
+
+	Name                        string
+	Dir                         string // holds all its files, and is where its CLI runs
+	HTTPAddr, RPCAddr, SerfAddr string
+	API                         *api.Client
+
+	t       testing.TB
+	ports   portBlock
+	process *Command
+}
+
+// Dev starts an agent with -dev, and waits until it can run jobs.
+func Dev(t testing.TB) *Agent { return Start(t, Options{}) }
+
+// Single starts a server and client in one process, on a data directory, and waits until it can run jobs.
+func Single(t testing.TB) *Agent { return Start(t, Options{Server: true, Client: true}) }
+
+// Start starts an agent, and waits until it is ready.
+func Start(t testing.TB, options Options) *Agent {
+	t.Helper()
+	a := New(t, options)
+	a.Start()
+	return a
+}
+
+// New prepares an agent without starting it.
+func New(t testing.TB, options Options) *Agent {
+	t.Helper()
+	ports := reservePorts(t)
+	dir, err := os.MkdirTemp("", "e2e") // t.TempDir is too long for the path of a socket
+	must.NoError(t, err)
+	dir, err = filepath.EvalSymlinks(dir)
+	must.NoError(t, err)
+	must.NoError(t, os.Chmod(dir, 0o755)) // tasks may run as other users
+	a := &Agent{
+		Options: options, Name: fmt.Sprintf("agent-%d", ports), Dir: dir, t: t, ports: ports,
+		HTTPAddr: loopback(ports.port(1)), RPCAddr: loopback(ports.port(2)), SerfAddr: loopback(ports.port(3)),
+	}
+	t.Cleanup(a.cleanUp)
+	a.API, err = api.NewClient(&api.Config{Address: a.URL("")})
+	must.NoError(t, err)
+	return a
+}
+
+// URL returns the address of a path of the HTTP API.
+func (a *Agent) URL(path string) string { return "http://" + a.HTTPAddr + path }
+
+// DataDir returns the agent's data_dir, which one with -dev does not use.
+func (a *Agent) DataDir() string { return filepath.Join(a.Dir, "data") }
+
+// WriteFile puts a file in Dir, and returns its path.
+func (a *Agent) WriteFile(name, content string) string {
+	a.t.Helper()
+	path := filepath.Join(a.Dir, name)
+	must.NoError(a.t, os.MkdirAll(filepath.Dir(path), 0o755))
+	must.NoError(a.t, os.WriteFile(path, []byte(content), 0o644))
+	return path
+}
+
+// Start starts the agent, or starts it again, and waits until it is ready.
+func (a *Agent) Start() {
+	a.t.Helper()
+	a.Launch()
+	a.WaitReady()
+}
+
+// Launch starts the agent and does not wait.
+func (a *Agent) Launch() {
+	a.t.Helper()
+	args := []string{"agent", "-config", a.WriteFile("harness.hcl", a.config())}
+	if a.Config != "" {
+		args = append(args, "-config", a.WriteFile("test.hcl", a.Config))
+	}
+	if a.dev() {
+		args = append(args, "-dev")
+	}
+	path := a.Binary
+	if path == "" && a.Client && !a.Server {
+		path = binary(a.t, "CLIENT")
+	} else if path == "" {
+		path = binary(a.t, "SERVER")
+	}
+	a.process = a.spawn(path, args, a.logPath(), a.logPath())
+}
+
+// WaitReady waits until the agent sees a leader, and its client, if it has one, is ready for tasks.
+func (a *Agent) WaitReady() {
+	a.t.Helper()
+	Eventually(a.t, a.Name+" is ready", func() error {
+		if a.process.Exited() {
+			a.t.Fatalf("%s exited with %d", a.Name, a.Wait())
+		}
+		leader, err := a.API.Status().Leader()
+		if err != nil || leader == "" {
+			return fmt.Errorf("no leader: %w", err)
+		}
+		if a.Server && !a.Client {
+			return nil
+		}
+		node, err := a.Node()
+		if err == nil && (node.Status != api.NodeStatusReady || node.Drivers["raw_exec"] == nil) {
+			return fmt.Errorf("its node is %s, with the drivers %v", node.Status, node.Drivers)
+		}
+		return err
+	})
+}
+
+// Node returns the agent's node, as the servers see it.
+func (a *Agent) Node() (*api.NodeListStub, error) {
+	nodes, _, err := a.API.Nodes().List(&api.QueryOptions{Filter: fmt.Sprintf("Name == %q", a.Name)})
+	if err != nil {
+		return nil, err
+	}
+	if len(nodes) != 1 {
+		return nil, fmt.Errorf("%d nodes are named %s", len(nodes), a.Name)
+	}
+	return nodes[0], nil
+}
+
+// Signal sends the agent a signal.
+func (a *Agent) Signal(signal syscall.Signal) { a.process.Signal(signal) }
+
+// Wait waits for the agent to exit, and returns its exit code.
+func (a *Agent) Wait() int { return a.process.Wait() }
+
+// Kill ends the agent with SIGKILL. Its tasks live on.
+func (a *Agent) Kill() {
+	a.Signal(syscall.SIGKILL)
+	a.Wait()
+}
+
+// Stop ends the agent with SIGINT, and returns its exit code.
+func (a *Agent) Stop() int {
+	a.Signal(syscall.SIGINT)
+	return a.Wait()
+}
+
+// Pause freezes the agent until Resume.
+func (a *Agent) Pause() { a.Signal(syscall.SIGSTOP) }
+
+// Resume undoes Pause.
+func (a *Agent) Resume() { a.Signal(syscall.SIGCONT) }
+
+// Log returns the output of all the agent's runs.
+func (a *Agent) Log() string { return readText(a.logPath()) }
+
+func (a *Agent) logPath() string { return filepath.Join(a.Dir, "agent.log") }
+
+func (a *Agent) dev() bool { return !a.Server && !a.Client }

@@ -1,0 +1,92 @@
+// Package harness runs the built binary for tests that see it only from outside.
+//
+// Agents listen on free loopback ports, contact nothing else, and need no root.
+// When a test ends, so do its agents, with their supervisors and tasks; if it
+// failed, their logs are printed.
+//
+// NOMAD_E2E_BIN names a binary to test in place of a fresh build.
+// NOMAD_E2E_SERVER_BIN, NOMAD_E2E_CLIENT_BIN and NOMAD_E2E_CLI_BIN do so for one role.
+package harness
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/shoenig/test/must"
+)
+
+// buildDir holds the binary. Main makes and removes it.
+var buildDir string
+
+// Main is the TestMain of a package that uses the harness.
+func Main(m *testing.M) {
+	if len(os.Args) > 1 && os.Args[1] == webServerArg {
+		serveWeb()
+		return
+	}
+	var err error
+	if buildDir, err = os.MkdirTemp("", "e2e-bin"); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(buildDir)
+	m.Run()
+}
+
+var build = sync.OnceValues(func() (string, error) {
+	path := filepath.Join(buildDir, "nomad")
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, "github.com/drover-sched/drover")
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building the binary: %w\n%s", err, out)
+	}
+	return path, nil
+})
+
+// binary returns the binary for SERVER, CLIENT or CLI.
+func binary(t testing.TB, role string) string {
+	t.Helper()
+	if path := cmp.Or(os.Getenv("NOMAD_E2E_"+role+"_BIN"), os.Getenv("NOMAD_E2E_BIN")); path != "" {
+		return path
+	}
+	path, err := build()
+	must.NoError(t, err)
+	return path
+}
+
+// DroverOnly skips a test of a deliberate difference if Nomad has any role.
+func DroverOnly(t testing.TB) {
+	t.Helper()
+	for _, role := range []string{"SERVER", "CLIENT", "CLI"} {
+		version, err := exec.Command(binary(t, role), "version").Output()
+		must.NoError(t, err)
+		if !strings.Contains(string(version), "+drover") {
+			t.Skip("Nomad behaves differently here")
+		}
+	}
+}
+
+// Stock returns the Nomad binary that NOMAD_STOCK_BIN names, for a test that mixes the two.
+func Stock(t testing.TB) string {
+	t.Helper()
+	path := os.Getenv("NOMAD_STOCK_BIN")
+	Require(t, path != "", "NOMAD_STOCK_BIN")
+	return path
+}
+
+// Require skips a test whose need is not met. In CI it fails the test instead.
+func Require(t testing.TB, met bool, need string) {
+	t.Helper()
+	switch {
+	case met:
+	case os.Getenv("CI") != "":
+		t.Fatal("this test needs", need)
+	default:
+		t.Skip("this test needs", need)
+	}
+}
