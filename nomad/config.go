@@ -9,6 +9,7 @@ import (
 
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/nomad/consensus"
+	"github.com/drover-sched/drover/nomad/gc"
 	"github.com/drover-sched/drover/nomad/heartbeat"
 )
 
@@ -28,6 +29,7 @@ type Config struct {
 	RPC       RPCConfig
 	Raft      consensus.Tuning
 	Heartbeat heartbeat.Config
+	GC        gc.Config
 	Jobs      JobConfig
 
 	// Schedulers is how many cores scheduling may use. With 0, evaluations stay pending.
@@ -68,6 +70,7 @@ func DefaultConfig() Config {
 		RPC:       RPCConfig{Bind: "127.0.0.1:4647", HandshakeTimeout: 5 * time.Second, MaxConnsPerHost: 100},
 		Raft:      consensus.DefaultTuning(),
 		Heartbeat: heartbeat.DefaultConfig(),
+		GC:        gc.DefaultConfig(),
 		Jobs: JobConfig{
 			MaxCount: model.DefaultJobMaxCount, MaxSourceSize: 1_000_000,
 			DefaultPriority: model.DefaultJobPriority, MaxPriority: model.DefaultJobMaxPriority, ReviveOnResubmit: true,

@@ -105,11 +105,8 @@ func (s *Server) setAllocHealth(ctx context.Context, req *op.AllocHealthRequest)
 
 func (s *Server) commitDeployment(ctx context.Context, cmd state.Command[state.DeploymentWritten]) (*op.DeploymentUpdateReply, error) {
 	written, index, err := state.Commit(ctx, s.consensus, cmd)
-	reply := &op.DeploymentUpdateReply{
-		WriteMeta: op.WriteMeta{Index: index}, DeploymentModifyIndex: index, EvalID: written.EvalID, RevertedJobVersion: written.RevertedTo,
-	}
-	if written.EvalID != "" {
-		reply.EvalCreateIndex = index
-	}
-	return reply, err
+	return &op.DeploymentUpdateReply{
+		WriteMeta: op.WriteMeta{Index: index}, DeploymentModifyIndex: index, RevertedJobVersion: written.RevertedTo,
+		EvalID: written.EvalID, EvalCreateIndex: evalIndex(written.EvalID, index),
+	}, err
 }

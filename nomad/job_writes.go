@@ -75,9 +75,16 @@ func (s *Server) checkEvalPriority(priority int) error {
 // commitJob applies a command on a job. It returns a reply even with an error.
 func (s *Server) commitJob(ctx context.Context, cmd state.Command[state.JobWritten]) (*op.JobRegisterReply, error) {
 	written, index, err := state.Commit(ctx, s.consensus, cmd)
-	reply := &op.JobRegisterReply{QueryMeta: op.QueryMeta{Index: index}, JobModifyIndex: written.JobModifyIndex, EvalID: written.EvalID}
-	if written.EvalID != "" {
-		reply.EvalCreateIndex = index
+	return &op.JobRegisterReply{
+		QueryMeta: op.QueryMeta{Index: index}, JobModifyIndex: written.JobModifyIndex,
+		EvalID: written.EvalID, EvalCreateIndex: evalIndex(written.EvalID, index),
+	}, err
+}
+
+// evalIndex returns a reply's EvalCreateIndex, which is 0 if the entry made no evaluation.
+func evalIndex(evalID string, index uint64) uint64 {
+	if evalID == "" {
+		return 0
 	}
-	return reply, err
+	return index
 }

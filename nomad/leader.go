@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/drover-sched/drover/internal/op"
+	"github.com/drover-sched/drover/nomad/gc"
 	"github.com/drover-sched/drover/nomad/heartbeat"
+	"github.com/drover-sched/drover/nomad/periodic"
 	"github.com/drover-sched/drover/nomad/planner"
 	"github.com/drover-sched/drover/nomad/progress"
 	"github.com/drover-sched/drover/nomad/state"
@@ -34,6 +36,8 @@ func (s *Server) startTerm() (*term, []func(context.Context)) {
 	}
 	return t, []func(context.Context){
 		t.heartbeats.Run,
+		func(ctx context.Context) { periodic.Run(ctx, s.store, s.consensus, s.logger.Named("periodic")) },
+		func(ctx context.Context) { gc.Run(ctx, s.config.GC, s.store, s.consensus, s.logger.Named("gc")) },
 		func(ctx context.Context) { progress.Run(ctx, s.store, s.consensus, s.logger.Named("deployment")) },
 		func(ctx context.Context) { t.planner.Run(ctx, passesPerCore*s.config.Schedulers) },
 	}

@@ -70,6 +70,7 @@ func (s *Server) addHandlers() {
 	s.handleJobReads()
 	s.handleJobVersions()
 	s.handleDeployments()
+	s.handleLaunches()
 	s.handleAllocs()
 	s.handleEvals()
 	s.handleNodes()

@@ -25,7 +25,12 @@ func body[T any](r *request) *T {
 // optionalBody is body, where no body stands for an empty value.
 func optionalBody[T any](r *request) *T { return decode[T](r, r.readBody()) }
 
+// readBody returns the request's text, without a byte order mark or the space around it.
 func (r *request) readBody() []byte {
+	return bytes.TrimSpace(bytes.TrimPrefix(r.rawBody(), []byte(byteOrderMark)))
+}
+
+func (r *request) rawBody() []byte {
 	tooLarge := op.Errorf(http.StatusRequestEntityTooLarge, "Request body is larger than the limit of %d MiB", op.MaxRequestSize>>20)
 	if r.in.ContentLength > op.MaxRequestSize {
 		r.refuse(tooLarge)
@@ -38,7 +43,7 @@ func (r *request) readBody() []byte {
 	case err != nil:
 		r.refuse(op.BadRequest("Failed to read the request body: %v", err))
 	}
-	return bytes.TrimSpace(bytes.TrimPrefix(data, []byte(byteOrderMark)))
+	return data
 }
 
 func decode[T any](r *request, data []byte) *T {

@@ -41,9 +41,12 @@ func routes() []route {
 	return slices.Concat(
 		agentRoutes(),
 		allocRoutes(),
+		deploymentRoutes(),
 		evalRoutes(),
 		fileRoutes(),
 		jobRoutes(),
+		jobVersionRoutes(),
+		launchRoutes(),
 		nodeRoutes(),
 		statusRoutes(),
 	)

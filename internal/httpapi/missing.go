@@ -51,22 +51,11 @@ const missing = `
 
 /v1/client/metadata
 
-/v1/deployment/{rest...}
-/v1/deployments
-/v1/job/{id...}/deployment
-/v1/job/{id...}/deployments
+/v1/deployment/unblock/{id}
 
 DELETE /v1/evaluations
 
 /v1/event/stream
-
-/v1/job/{id...}/dispatch
-/v1/job/{id...}/dispatch/payload
-/v1/job/{id...}/periodic/force
-
-/v1/job/{id...}/revert
-/v1/job/{id...}/stable
-/v1/job/{id...}/versions/{tag}/tag
 
 /v1/job/{id...}/scale
 /v1/scaling/policies
@@ -115,9 +104,6 @@ DELETE /v1/evaluations
 
 /v1/search
 /v1/search/fuzzy
-
-/v1/system/gc
-/v1/system/reconcile/summaries
 
 /v1/var/{path...}
 /v1/vars

@@ -36,6 +36,9 @@ type DeploymentWriteRequest struct {
 	DeploymentID string
 }
 
+// Deployment returns the ID of the deployment that the request acts on.
+func (r *DeploymentWriteRequest) Deployment() string { return r.DeploymentID }
+
 type DeploymentPauseRequest struct {
 	DeploymentWriteRequest
 	Pause bool

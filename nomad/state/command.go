@@ -30,6 +30,13 @@ var kinds = []kind{
 	kindOf[TagJobVersion]("job.tag"),
 	kindOf[UntagJobVersion]("job.untag"),
 
+	kindOf[LaunchPeriodic]("periodic.launch"),
+	kindOf[ForcePeriodic]("periodic.force"),
+	kindOf[DispatchJob]("job.dispatch"),
+	kindOf[CollectJobs]("gc.jobs"),
+	kindOf[CollectNodes]("gc.nodes"),
+	kindOf[ResetTallies]("summary.reset"),
+
 	kindOf[ApplyPlan]("plan.apply"),
 	kindOf[GiveUpEval]("eval.give_up"),
 

@@ -40,9 +40,10 @@ func (c RegisterJob) apply(tx *Txn) (JobWritten, error) {
 	}
 
 	// Only a launch makes a job a child, and it stays one.
-	job.ParentID, job.Dispatched = "", false
+	job.ParentID, job.Dispatched, job.DispatchIdempotencyToken, job.Payload = "", false, "", nil
 	if exists {
 		job.ParentID, job.Dispatched = old.ParentID, old.Dispatched
+		job.DispatchIdempotencyToken, job.Payload = old.DispatchIdempotencyToken, old.Payload
 		c.preserve(old)
 	}
 	if exists && old.SameSpec(job) {

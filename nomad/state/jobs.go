@@ -11,14 +11,21 @@ func jobKey(id model.NamespacedID) key { return keyOf(id.Namespace, id.ID) }
 
 var (
 	// jobTable holds each job's current version.
-	jobTable = newTable("jobs", func(j *model.Job) key { return jobKey(j.Key()) }, jobsByParent, perNodeJobs).
+	jobTable = newTable("jobs", func(j *model.Job) key { return jobKey(j.Key()) }, jobsByParent, jobsByToken, perNodeJobs).
 			encodedBy(saveJob, loadJob)
 
 	jobsByParent = newIndex("parent", func(j *model.Job) key {
 		if j.ParentID == "" {
 			return nil
 		}
-		return keyOf(j.Namespace, j.ParentID, string(j.Status))
+		return keyOf(j.Namespace, j.ParentID)
+	})
+
+	jobsByToken = newIndex("token", func(j *model.Job) key {
+		if j.DispatchIdempotencyToken == "" {
+			return nil
+		}
+		return keyOf(j.Namespace, j.ParentID).number(uint64(len(j.DispatchIdempotencyToken))).prefix(j.DispatchIdempotencyToken)
 	})
 
 	// perNodeJobs holds the jobs that a change of any node concerns.
@@ -54,6 +61,7 @@ func (tx *Txn) writeJob(old, job *model.Job) {
 	}
 	jobTable.write(tx, change)
 	tx.summariseJob(change)
+	tx.followSchedule(change)
 	tx.changes.Jobs = append(tx.changes.Jobs, change)
 }
 

@@ -183,3 +183,23 @@ func countChild(children *model.JobChildrenSummary, status model.JobStatus, n in
 		children.Dead += n
 	}
 }
+
+// ResetTallies makes every summary forget the allocations and children that have been deleted.
+type ResetTallies struct{}
+
+func (ResetTallies) apply(tx *Txn) (Done, error) {
+	for row := range summaryTable.scan(&tx.Reader, keyOf()) {
+		tx.editSummary(model.NamespacedID{Namespace: row.Namespace, ID: row.JobID}, func(s *summary) {
+			for name, retired := range s.Retired {
+				counts := s.Summary[name]
+				counts.Complete -= retired.Complete
+				counts.Failed -= retired.Failed
+				counts.Lost -= retired.Lost
+				s.Summary[name] = counts
+			}
+			s.Children.Dead -= s.RetiredChildren
+			s.Retired, s.RetiredChildren = nil, 0
+		})
+	}
+	return Done{}, nil
+}

@@ -21,6 +21,7 @@ var tables = []anyTable{
 	olderJobTable,
 	submissionTable,
 	summaryTable,
+	scheduleTable,
 	evalTable,
 	deploymentTable,
 	allocTable,
@@ -195,4 +196,10 @@ func first[T any](rows iter.Seq[*T]) (*T, bool) {
 		return row, true
 	}
 	return nil, false
+}
+
+// contains reports whether one of the rows matches.
+func contains[T any](rows iter.Seq[*T], matches func(*T) bool) bool {
+	_, found := first(where(rows, matches))
+	return found
 }

@@ -30,6 +30,7 @@ type Changes struct {
 	Allocs      []Change[model.Allocation]
 	Nodes       []Change[model.Node]
 	Deployments []Change[model.Deployment]
+	Schedules   []Change[Schedule]
 
 	// Settings is set if the scheduler's configuration or a node pool changed.
 	Settings bool
