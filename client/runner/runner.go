@@ -5,6 +5,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"strings"
 	"sync"
 	"time"
@@ -16,7 +17,6 @@ import (
 	"github.com/drover-sched/drover/client/lifecycle"
 	"github.com/drover-sched/drover/client/state"
 	"github.com/drover-sched/drover/client/taskenv"
-	"github.com/drover-sched/drover/internal/deep"
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/op"
 )
@@ -231,7 +231,7 @@ func (r *Runner) lacks(alloc *model.Allocation) error {
 
 func (r *Runner) save() {
 	record := state.Record{Alloc: r.machine.Wish.Alloc, State: r.machine.State}
-	if !r.unsaved && record.Alloc == r.saved.Alloc && deep.Equal(record.State, r.saved.State) {
+	if !r.unsaved && record.Alloc == r.saved.Alloc && reflect.DeepEqual(record.State, r.saved.State) {
 		return
 	}
 	err := r.host.Save(record)
@@ -243,7 +243,7 @@ func (r *Runner) save() {
 
 func (r *Runner) report(always bool) {
 	status := r.machine.Status()
-	if always || !deep.Equal(status, r.Status()) {
+	if always || !reflect.DeepEqual(status, r.Status()) {
 		r.mu.Lock()
 		r.status = status
 		r.mu.Unlock()

@@ -1,0 +1,182 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/shoenig/test/must"
+
+	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/internal/op"
+)
+
+// cluster is a fake server, and the host of the session that talks to it.
+type cluster struct {
+	op.Mux
+	session *Session
+
+	mu       sync.Mutex
+	addr     string // where it listens
+	silent   bool
+	index    uint64
+	known    bool // the node is registered
+	listed   map[string]uint64
+	statuses map[string]model.ClientStatus
+	events   int
+	held     map[string]uint64 // by the host
+	cutOff   bool
+}
+
+func (c *cluster) Done() <-chan struct{} { return nil }
+func (c *cluster) Close() error          { return nil }
+func (c *cluster) Remember(Memory, bool) {}
+func (c *cluster) CutOff(time.Time)      { c.with(func() { c.cutOff = true }) }
+
+func (c *cluster) Assign(news Assignment) {
+	c.with(func() {
+		c.cutOff = false
+		for _, id := range news.Dropped {
+			delete(c.held, id)
+		}
+		for _, alloc := range news.Changed {
+			c.held[alloc.ID] = alloc.AllocModifyIndex
+		}
+	})
+}
+
+func (c *cluster) with(f func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	f()
+}
+
+func serve[Req op.Request, Reply any](c *cluster, o op.Op[Req, Reply], answer func(Req) *Reply) {
+	op.Handle(&c.Mux, o, func(ctx context.Context, req Req) (*Reply, error) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		query, blocks := op.Request(req).(op.Query)
+		for began := time.Now(); c.silent || blocks && c.index <= query.Options().MinQueryIndex && time.Since(began) < query.Options().Wait(); {
+			if ctx.Err() != nil {
+				return nil, ctx.Err()
+			}
+			c.mu.Unlock()
+			time.Sleep(100 * time.Millisecond)
+			c.mu.Lock()
+		}
+		if !c.known && req.Head().AuthToken != "" {
+			return nil, op.RemoteError("Permission denied")
+		}
+		return answer(req), nil
+	})
+}
+
+// start returns a cluster that has placed "a" at index 100, and heard that it runs.
+func start(t *testing.T) *cluster {
+	c := &cluster{addr: "configured", index: 100, listed: map[string]uint64{"a": 100}, statuses: map[string]model.ClientStatus{}, held: map[string]uint64{}}
+	serve(c, op.RegisterNode, func(*op.NodeRegisterRequest) *op.NodeUpdateReply {
+		c.known = true
+		c.index++
+		return &op.NodeUpdateReply{QueryMeta: op.QueryMeta{Index: c.index}, SignedIdentity: new(model.Credential("jwt"))}
+	})
+	serve(c, op.Heartbeat, func(*op.HeartbeatRequest) *op.NodeUpdateReply {
+		return &op.NodeUpdateReply{HeartbeatTTL: 10 * time.Second, Servers: []*op.ServerInfo{{RPCAdvertiseAddr: "advertised"}}}
+	})
+	serve(c, op.WatchAllocs, func(*op.NodeRequest) *op.ClientAllocsReply {
+		return &op.ClientAllocsReply{QueryMeta: op.QueryMeta{Index: c.index}, Allocs: c.listed}
+	})
+	serve(c, op.FetchAllocs, func(req *op.AllocsRequest) *op.AllocsReply {
+		reply := &op.AllocsReply{}
+		for _, id := range req.AllocIDs {
+			reply.Allocs = append(reply.Allocs, &model.Allocation{ID: id, AllocModifyIndex: c.listed[id], DesiredStatus: model.DesiredRun})
+		}
+		return reply
+	})
+	serve(c, op.ReportAllocs, func(req *op.AllocReportRequest) *op.WriteMeta {
+		for _, status := range req.Alloc {
+			c.statuses[status.ID] = status.ClientStatus
+		}
+		return &op.WriteMeta{}
+	})
+	serve(c, op.EmitNodeEvents, func(*op.NodeEventsRequest) *op.WriteMeta { c.events++; return &op.WriteMeta{} })
+	c.session = New(Config{
+		Node: &model.Node{ID: "n", SecretID: "secret"}, Servers: []string{"configured"}, Host: c, Logger: hclog.NewNullLogger(),
+		Dial: func(_ context.Context, addr string) (conn Conn, err error) {
+			c.with(func() {
+				if conn = c; addr != c.addr {
+					err = errors.New("connection refused")
+				}
+			})
+			return conn, err
+		},
+	})
+	var running sync.WaitGroup
+	running.Go(func() { c.session.Run(t.Context()) })
+	t.Cleanup(running.Wait)
+	c.session.Report(&model.Allocation{ID: "a", ClientStatus: model.ClientRunning})
+	c.after(t, time.Millisecond, list{"a": 100})
+	return c
+}
+
+type list = map[string]uint64
+
+// after lets time pass, and checks what the host holds.
+func (c *cluster) after(t *testing.T, d time.Duration, held list) {
+	t.Helper()
+	time.Sleep(d)
+	c.with(func() { must.Eq(t, held, c.held) })
+}
+
+func (c *cluster) set(index uint64, listed list) {
+	c.with(func() { c.index, c.listed = index, listed })
+}
+
+func (c *cluster) wipe() {
+	c.with(func() { c.index, c.listed, c.known = 1, nil, false; clear(c.statuses) })
+}
+
+func TestRecovery(t *testing.T) {
+	const bound = 15 * time.Second
+	for name, scenario := range map[string]func(*testing.T, *cluster){
+		"intact history drops at once": func(t *testing.T, c *cluster) {
+			c.set(200, nil)
+			c.after(t, time.Second, list{})
+		},
+		"a rewind spares until new work": func(t *testing.T, c *cluster) {
+			c.wipe()
+			c.after(t, bound, list{"a": 100})
+			c.with(func() { must.Eq(t, 1, c.events) })
+			c.set(5, list{"b": 5})
+			c.after(t, time.Second, list{"b": 5})
+		},
+		"a rewind spares for an hour": func(t *testing.T, c *cluster) {
+			c.wipe()
+			c.after(t, 59*time.Minute, list{"a": 100})
+			c.after(t, 3*time.Minute, list{})
+		},
+		"a restored snapshot is adopted and told the truth": func(t *testing.T, c *cluster) {
+			c.wipe()
+			c.after(t, bound, list{"a": 100})
+			c.set(90, list{"a": 80})
+			c.after(t, bound, list{"a": 80})
+			c.with(func() { must.Eq(t, model.ClientRunning, c.statuses["a"]) })
+		},
+		"silence stops nothing and loses no report": func(t *testing.T, c *cluster) {
+			c.with(func() { c.silent, c.addr = true, "" })
+			c.session.Report(&model.Allocation{ID: "a", ClientStatus: model.ClientFailed})
+			c.after(t, 2*time.Hour, list{"a": 100})
+			must.False(t, c.session.Stats().Synced)
+			c.with(func() { must.True(t, c.cutOff); c.silent, c.addr = false, "advertised" })
+			c.set(200, list{"a": 100, "b": 200})
+			c.after(t, maxRetry+time.Second, list{"a": 100, "b": 200})
+			c.with(func() { must.Eq(t, model.ClientFailed, c.statuses["a"]) })
+			must.Eq(t, []string{"advertised", "configured"}, c.session.Servers())
+		},
+	} {
+		t.Run(name, func(t *testing.T) { synctest.Test(t, func(t *testing.T) { scenario(t, start(t)) }) })
+	}
+}
