@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
-	"reflect"
+	"strings"
 
+	"github.com/drover-sched/drover/internal/deep"
 	"github.com/drover-sched/drover/internal/op"
 )
 
@@ -55,35 +55,9 @@ func decode[T any](r *request, data []byte) *T {
 		r.refuse(op.BadRequest("%v", err))
 		return new(T)
 	}
-	if path, found := findNull(reflect.ValueOf(value)); found {
-		r.refuse(op.BadRequest("The element at %s may not be null", path))
+	if path, found := deep.FindNil(value); found {
+		r.refuse(op.BadRequest("%s must not be null", strings.TrimPrefix(path, ".")))
 		return new(T)
 	}
 	return value
-}
-
-// findNull returns the path to a nil pointer in a list or a map within v.
-// Free-form values may be null, and are not searched.
-func findNull(v reflect.Value) (path string, found bool) {
-	switch v.Kind() {
-	case reflect.Pointer:
-		return findNull(v.Elem())
-	case reflect.Struct:
-		for i := range v.NumField() {
-			if rest, found := findNull(v.Field(i)); found {
-				return "." + v.Type().Field(i).Name + rest, true
-			}
-		}
-	case reflect.Slice, reflect.Map:
-		if v.Type().Elem().Kind() == reflect.Uint8 {
-			break
-		}
-		for key, element := range v.Seq2() {
-			if rest, found := findNull(element); found || element.Kind() == reflect.Pointer && element.IsNil() {
-				return fmt.Sprintf("[%#v]%s", key, rest), true
-			}
-		}
-	default:
-	}
-	return "", false
 }

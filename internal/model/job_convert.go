@@ -155,31 +155,8 @@ func convertToDocument(to, from reflect.Value) error {
 // refuseNullElements fails if a list or a map of blocks holds a nil. Free-form
 // documents may hold what they like.
 func refuseNullElements(job any) error {
-	if path, found := findNullElement(reflect.ValueOf(job)); found {
+	if path, found := deep.FindNil(job); found {
 		return fmt.Errorf("Job%s must not be null", path)
 	}
 	return nil
-}
-
-func findNullElement(v reflect.Value) (path string, found bool) {
-	switch v = reflect.Indirect(v); v.Kind() {
-	case reflect.Struct:
-		for i := range v.NumField() {
-			if path, found := findNullElement(v.Field(i)); found {
-				return "." + v.Type().Field(i).Name + path, true
-			}
-		}
-	case reflect.Slice, reflect.Map:
-		kind := v.Type().Elem().Kind()
-		if kind != reflect.Pointer && kind != reflect.Struct {
-			return "", false
-		}
-		for key, element := range v.Seq2() {
-			if path, found := findNullElement(element); found || kind == reflect.Pointer && element.IsNil() {
-				return fmt.Sprintf("[%#v]%s", key, path), true
-			}
-		}
-	default:
-	}
-	return "", false
 }
