@@ -27,6 +27,8 @@ import (
 type World struct {
 	state.Unreplicated
 	Now time.Time
+	// Log takes the commands of Try and Do. A test may wrap it.
+	Log state.Log
 
 	t    must.T
 	rand *rand.Rand
@@ -35,7 +37,8 @@ type World struct {
 
 // New returns an empty world.
 func New(t must.T) *World {
-	return &World{Unreplicated: state.Unreplicated{Store: state.New()}, Now: modeltest.Epoch, t: t, rand: rand.New(rand.NewPCG(1, 2))}
+	log := state.Unreplicated{Store: state.New()}
+	return &World{Unreplicated: log, Log: log, Now: modeltest.Epoch, t: t, rand: rand.New(rand.NewPCG(1, 2))}
 }
 
 // NewID returns the next of a fixed sequence of IDs.
@@ -49,7 +52,7 @@ func Try[R any](w *World, cmd state.Command[R]) (R, error) {
 	w.t.Helper()
 	entry, err := state.Encode(cmd, w.Now, w.NewID())
 	must.NoError(w.t, err)
-	result, _, err := state.CommitEntry[R](context.Background(), w, entry)
+	result, _, err := state.CommitEntry[R](context.Background(), w.Log, entry)
 	return result, err
 }
 
