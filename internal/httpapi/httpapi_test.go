@@ -148,8 +148,8 @@ func TestWhereASubmittedJobGoes(t *testing.T) {
 	for request, want := range map[string]op.Envelope{
 		`?region=query&namespace=query {"Region":"body","Namespace":"body",` + job: {Region: "body", Namespace: "query"},
 		`?region=query {"Namespace":"body",` + job:                                 {Region: "query", Namespace: "body"},
-		` {` + job:                              {Region: "job", Namespace: "job"},
-		` {"Job":{"ID":"a","Region":"global"}}`: {Region: "home", Namespace: "default"},
+		`? {` + job:                              {Region: "job", Namespace: "job"},
+		`? {"Job":{"ID":"a","Region":"global"}}`: {Region: "home", Namespace: "default"},
 	} {
 		f.do("PUT /v1/jobs" + request)
 		got := f.last.(*op.JobRegisterRequest)
