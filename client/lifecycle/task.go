@@ -105,7 +105,7 @@ func (e Vanished) apply(s *step) {
 	if !ok || !t.hasProcess() {
 		return
 	}
-	s.do(Release{e.Run})
+	s.do(Release(e))
 	t.record(plain(model.EventRestoreFailed, "The task's process was not found; its host may have restarted"), s.now)
 	policy := s.restartPolicy(t)
 	staysDown := policy.Attempts == 0 && policy.Mode == model.RestartModeFail &&

@@ -1,0 +1,91 @@
+package runner
+
+import (
+	"context"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/shoenig/test/must"
+
+	"github.com/drover-sched/drover/client/driver"
+	"github.com/drover-sched/drover/client/lifecycle"
+	"github.com/drover-sched/drover/client/state"
+	"github.com/drover-sched/drover/internal/model"
+)
+
+// minuteDriver's runs succeed after a minute.
+type minuteDriver struct {
+	driver.Driver
+	starts, releases atomic.Int32
+}
+
+func (d *minuteDriver) Start(context.Context, driver.Spec) (driver.Run, error) {
+	d.starts.Add(1)
+	return driver.Run{StartedAt: time.Now()}, nil
+}
+
+func (*minuteDriver) Wait(context.Context, driver.RunID) (driver.Exit, error) {
+	time.Sleep(time.Minute)
+	return driver.Exit{}, nil
+}
+
+func (d *minuteDriver) Release(context.Context, driver.RunID) error {
+	d.releases.Add(1)
+	return nil
+}
+
+func run(t *testing.T, task *model.Task, d driver.Driver, full *atomic.Bool) *Runner {
+	job := &model.Job{Type: model.JobTypeBatch, TaskGroups: []*model.TaskGroup{{Tasks: []*model.Task{task}}}}
+	alloc := &model.Allocation{ID: "a", Job: job, DesiredStatus: model.DesiredRun}
+	host := &Host{
+		AllocDir: t.TempDir(), Drivers: map[string]driver.Driver{"minute": d},
+		Report: func(*model.Allocation) {}, Logger: hclog.NewNullLogger(),
+		Save: func(state.Record) error {
+			if full.Load() {
+				return syscall.ENOSPC
+			}
+			return nil
+		},
+	}
+	host.Env.Node = &model.Node{}
+	r := New(host, lifecycle.Wish{Alloc: alloc}, lifecycle.NewState(alloc, false, time.Now()))
+	go r.Run(t.Context())
+	t.Cleanup(func() { <-r.Stopped(); must.NoError(t, r.dir.Remove()) })
+	return r
+}
+
+func TestAFullDiskDelaysStartsAndLosesNoExit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var d minuteDriver
+		var full atomic.Bool
+		full.Store(true)
+		r := run(t, &model.Task{Name: "t", Driver: "minute"}, &d, &full)
+		time.Sleep(time.Hour)
+		must.Zero(t, d.starts.Load())
+
+		full.Store(false)
+		time.Sleep(2 * retryPause)
+		full.Store(true)
+		<-r.Ended()
+		must.Eq(t, model.ClientComplete, r.Status().ClientStatus)
+		must.Zero(t, d.releases.Load())
+
+		full.Store(false)
+		time.Sleep(2 * retryPause)
+		must.Eq(t, 1, d.starts.Load())
+		must.Eq(t, 1, d.releases.Load())
+	})
+}
+
+func TestWhatIsLackingFailsByName(t *testing.T) {
+	r := run(t, &model.Task{Name: "t", Driver: "teleport", Schedule: &model.TaskSchedule{}}, &minuteDriver{}, new(atomic.Bool))
+	<-r.Ended()
+	must.Eq(t, model.ClientFailed, r.Status().ClientStatus)
+	text := r.Status().TaskStates["t"].Events[1].DisplayMessage
+	must.StrContains(t, text, `driver "teleport"`)
+	must.StrContains(t, text, "schedule")
+}
