@@ -3,6 +3,8 @@ REVISION := $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/d
 LDFLAGS  := -s -w -X github.com/drover-sched/drover/internal/version.Revision=$(REVISION)
 
 export CGO_ENABLED := 0
+# Property tests try the same cases in every run. Set another seed, or 0 for a random one, to try others.
+export RAPID_SEED ?= 1
 
 .PHONY: dev demo test lint install help
 
