@@ -35,21 +35,6 @@ func newDraft(p Pass, job *model.Job, placer *place.Placer, wanted reconcile.Res
 	return &draft{Pass: p, plan: plan, placer: placer, full: map[*model.TaskGroup]bool{}}
 }
 
-// releaseStopped lets the placements use the room of what the plan stops in any case.
-func (d *draft) releaseStopped(allocs []*model.Allocation) {
-	stopped := map[string]bool{}
-	for _, change := range d.plan.Change {
-		if change.DesiredStatus == model.DesiredStop {
-			stopped[change.ID] = true
-		}
-	}
-	for _, a := range allocs {
-		if stopped[a.ID] {
-			d.placer.Release(a)
-		}
-	}
-}
-
 // place finds a node for a placement, or records that there is none.
 func (d *draft) place(p *reconcile.Placement) {
 	req := requestFor(p)

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,7 +16,11 @@ import (
 )
 
 // TestProperties plays random histories of two jobs on a few small nodes, and checks every plan.
+// They are the same on every run; -rapid.seed and -rapid.checks explore others.
 func TestProperties(t *testing.T) {
+	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
+		must.NoError(t, seed.Set("1"))
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		s := newStage(rapid.Uint64().Draw(t, "seed"))
 		s.act("preempt")

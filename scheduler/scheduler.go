@@ -49,7 +49,6 @@ func Schedule(p Pass) *model.Plan {
 	})
 
 	d := newDraft(p, job, placer, wanted)
-	d.releaseStopped(allocs)
 	for _, placement := range wanted.Place {
 		d.place(placement)
 	}

@@ -36,7 +36,7 @@ type Placer struct {
 	released map[string]bool  // IDs of the allocations that the plan stops or evicts
 	evicted  map[groupKey]int
 	searches map[*model.TaskGroup]*search
-	keeper   *keeper
+	keeper   keeper
 }
 
 // site is a node that the plan has changed or is watching.
@@ -71,6 +71,7 @@ func NewPlacer(in Input) *Placer {
 	p := &Placer{
 		Input: in, census: newCensus(), sites: map[string]*site{}, released: map[string]bool{},
 		evicted: map[groupKey]int{}, searches: map[*model.TaskGroup]*search{},
+		keeper: keeper{newCensus(), map[*model.TaskGroup][]filter{}},
 	}
 	for _, a := range in.Allocs {
 		p.count(a, 1)
@@ -106,8 +107,13 @@ func (p *Placer) count(a *model.Allocation, n int) {
 	if p.Job == nil || a.Terminal() || a.JobKey() != p.Job.Key() {
 		return
 	}
-	if node, ok := p.Cluster.Node(a.NodeID); ok {
-		p.census.add(node, a.TaskGroup, n)
+	node, ok := p.Cluster.Node(a.NodeID)
+	if !ok {
+		return
+	}
+	p.census.add(node, a.TaskGroup, n)
+	if a.Job.JobModifyIndex == p.Job.JobModifyIndex {
+		p.keeper.staying.add(node, a.TaskGroup, n)
 	}
 }
 

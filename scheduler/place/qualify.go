@@ -29,21 +29,13 @@ func (p *Placer) Targets(group *model.TaskGroup) []string {
 
 // keeper judges which allocations of older versions may stay on their nodes.
 type keeper struct {
-	staying *census
+	staying *census // of the allocations of the current version, and those kept so far
 	filters map[*model.TaskGroup][]filter
 }
 
 // Keeps reports whether an allocation's node meets the constraints of the
 // current version. One that is kept counts against distinct_* for those that follow.
 func (p *Placer) Keeps(group *model.TaskGroup, a *model.Allocation) bool {
-	if p.keeper == nil {
-		p.keeper = &keeper{newCensus(), map[*model.TaskGroup][]filter{}}
-		for _, other := range p.Allocs {
-			if node, ok := p.Node(other.NodeID); ok && !other.Terminal() && other.Job.JobModifyIndex == p.Job.JobModifyIndex {
-				p.keeper.staying.add(node, other.TaskGroup, 1)
-			}
-		}
-	}
 	filters, ok := p.keeper.filters[group]
 	if !ok {
 		filters = constraintFilters(slices.Concat(p.Job.Constraints, groupConstraints(group)))

@@ -96,6 +96,26 @@ func (g *group) canarying() bool {
 	return state != nil && state.DesiredCanaries > 0 && !state.Promoted
 }
 
+// isCanary reports whether a is a canary of the current deployment, which must exist.
+func (g *group) isCanary(a *model.Allocation) bool {
+	return a.DeploymentID == g.current.ID && a.DeploymentStatus.IsCanary()
+}
+
+// canariesOwed returns how many more of a system job's nodes should get a canary.
+func (g *group) canariesOwed() int {
+	if !g.Job.Type.PerNode() || !g.canarying() {
+		return 0
+	}
+	owed := g.state().DesiredCanaries
+	for _, s := range g.slots {
+		refilled := !s.taken() && s.previous != nil && g.targets[s.nodeID]
+		if refilled && g.isCanary(s.previous) || s.occupant != nil && g.isCanary(s.occupant.Allocation) {
+			owed--
+		}
+	}
+	return owed
+}
+
 // deploymentID returns the deployment that the group's new and updated allocations join, if any.
 func (g *group) deploymentID() string {
 	if g.state() == nil || !g.current.Active() {
@@ -162,7 +182,7 @@ func (g *group) allowance(placed int) int {
 	case !g.rolling() || g.state() == nil:
 		return math.MaxInt
 	}
-	allowance, canaries := g.spec.Update.MaxParallel, g.state().DesiredCanaries
+	allowance := g.spec.Update.MaxParallel
 	if !perNode { // or one full node would hold up all the others
 		allowance -= placed
 	}
@@ -177,12 +197,9 @@ func (g *group) allowance(placed int) int {
 		if !m.DeploymentStatus.IsHealthy() || m.class != running {
 			allowance--
 		}
-		if m.DeploymentStatus.IsCanary() {
-			canaries--
-		}
 	}
 	if g.canarying() {
-		allowance = min(allowance, canaries)
+		allowance = min(allowance, g.owed)
 	}
 	return max(0, allowance)
 }

@@ -18,6 +18,7 @@ type group struct {
 	slots   map[slotKey]*slot
 	stopped map[string]bool     // IDs of the allocations that this plan stops
 	targets map[string]bool     // for system jobs, the nodes that can take an allocation
+	owed    int                 // for system jobs, the canaries that have yet to be placed
 	differs map[*model.Job]bool // remembers tasksDiffer
 }
 
@@ -59,6 +60,7 @@ func (g *group) reconcile(allocs []*model.Allocation) {
 		g.counts.InPlaceUpdate++
 		g.change(&model.AllocChange{ID: s.occupant.ID, InPlace: true, DeploymentID: g.deploymentID()})
 	}
+	g.owed = g.canariesOwed()
 	placed := g.fill(todo)
 	if g.canarying() && !g.Job.Type.PerNode() {
 		canaries := g.survey(g.countedSlots(g.state().DesiredCanaries, true, todo[destructive]))
@@ -107,24 +109,23 @@ func (g *group) countedSlots(count int, canary bool, preferred []*slot) []*slot 
 
 // nodeSlots returns a slot for each node that has an allocation or should get one.
 func (g *group) nodeSlots() []*slot {
-	g.targets = map[string]bool{}
-	if g.spec.Count > 0 {
-		for _, id := range g.Nodes.Targets(g.spec) {
-			g.targets[id] = true
-			g.slot(slotKey{nodeID: id})
-		}
-	}
-	var slots []*slot
 	for _, s := range g.sortedSlots() {
 		m := s.occupant
-		switch {
-		case g.spec.Count == 0, m != nil && m.class == running && g.outdated(m) && !g.Nodes.Keeps(g.spec, m.Allocation):
+		if g.spec.Count == 0 || m != nil && m.class == running && g.outdated(m) && !g.Nodes.Keeps(g.spec, m.Allocation) {
 			g.clear(s)
-		case s.taken() || g.targets[s.nodeID]:
-			slots = append(slots, s)
+			delete(g.slots, s.slotKey)
 		}
 	}
-	if len(slots) == 0 && g.spec.Count > 0 {
+	if g.spec.Count == 0 {
+		return nil
+	}
+	g.targets = map[string]bool{}
+	for _, id := range g.Nodes.Targets(g.spec) {
+		g.targets[id] = true
+		g.slot(slotKey{nodeID: id})
+	}
+	slots := slices.DeleteFunc(g.sortedSlots(), func(s *slot) bool { return !s.taken() && !g.targets[s.nodeID] })
+	if len(slots) == 0 {
 		g.out.Nowhere = append(g.out.Nowhere, g.spec)
 	}
 	return slots
@@ -257,9 +258,12 @@ func (g *group) replace(s *slot, previous *model.Allocation) *Placement {
 	}
 	old, ok := previous.Group()
 	switch {
-	case previous.DeploymentID == g.current.ID && previous.DeploymentStatus.IsCanary():
+	case g.isCanary(previous):
 		p.Canary = true
 	case g.Job.Type.PerNode() && !g.tasksDiffer(previous): // the node suits the new version, and the tasks are the same
+	case g.owed > 0 && !g.halted():
+		p.Canary = true
+		g.owed--
 	case ok && previous.Job.Version != g.Job.Version:
 		p.Job, p.Group, p.DeploymentID = previous.Job, old, ""
 	}

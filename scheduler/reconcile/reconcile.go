@@ -20,6 +20,9 @@ import (
 type Nodes interface {
 	Node(id string) (*model.Node, bool)
 
+	// Release says that an allocation stops in any case. Later answers leave it out.
+	Release(*model.Allocation)
+
 	// Keeps reports whether an allocation of an older version may stay on its
 	// node under the current one. It is asked at most once for each allocation.
 	Keeps(*model.TaskGroup, *model.Allocation) bool

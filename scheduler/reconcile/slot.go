@@ -103,7 +103,7 @@ func (g *group) lose(a *model.Allocation) {
 }
 
 func (g *group) migrate(a *model.Allocation) {
-	g.change(g.stopping(a, descriptionMigrating))
+	g.release(a, descriptionMigrating)
 	if g.drainedForGood(a) && !g.runsAgain(a) {
 		g.counts.Stop++
 		g.occupy(&member{a, finished})
@@ -196,11 +196,18 @@ func (g *group) dismiss(m *member, description string) {
 	}
 }
 
-// stop tells an allocation to stop. For one that has ended, that gives up its slot.
+// stop releases an allocation, and counts it as stopped unless it has ended.
 func (g *group) stop(a *model.Allocation, description string) *model.AllocChange {
 	if !a.ClientStatus.Terminal() {
 		g.counts.Stop++
 	}
+	return g.release(a, description)
+}
+
+// release tells an allocation to stop. For one that has ended, that gives up its slot.
+func (g *group) release(a *model.Allocation, description string) *model.AllocChange {
+	g.stopped[a.ID] = true
+	g.Nodes.Release(a)
 	return g.change(g.stopping(a, description))
 }
 
@@ -213,9 +220,6 @@ func (g *group) stopping(a *model.Allocation, description string) *model.AllocCh
 }
 
 func (g *group) change(change *model.AllocChange) *model.AllocChange {
-	if change.DesiredStatus == model.DesiredStop {
-		g.stopped[change.ID] = true
-	}
 	g.out.Change = append(g.out.Change, change)
 	g.out.Updates[g.name] = g.counts
 	return change
