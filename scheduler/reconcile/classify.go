@@ -136,13 +136,11 @@ func (g *group) abandonedCanary(a *model.Allocation) bool {
 		return false
 	}
 	d := g.Deployment
-	if d == nil || d.ID != a.DeploymentID {
+	if d == nil || d.ID != a.DeploymentID || !g.ofThisVersion(d) {
 		return true
 	}
-	if state := d.TaskGroups[g.name]; state != nil && state.Promoted {
-		return false
-	}
-	return !d.Active() || d.JobVersion != g.Job.Version
+	state := d.TaskGroups[g.name]
+	return !d.Active() && (state == nil || !state.Promoted)
 }
 
 // stranded reports whether no client will ever report the end of a's tasks.

@@ -173,8 +173,8 @@ func (g *group) followNodes(total int, settled []*slot) {
 	}
 }
 
-// allowance returns how many destructive updates may start, beside the placements that this pass makes anyway.
-func (g *group) allowance(placed int) int {
+// allowance returns how many destructive updates may start, beside what this pass places anyway.
+func (g *group) allowance(todo work) int {
 	perNode := g.Job.Type.PerNode()
 	switch {
 	case g.halted(), g.canarying() && !perNode:
@@ -182,11 +182,11 @@ func (g *group) allowance(placed int) int {
 	case !g.rolling() || g.state() == nil:
 		return math.MaxInt
 	}
-	allowance := g.spec.Update.MaxParallel
+	allowance := g.spec.Update.MaxParallel - len(todo[reschedule])
 	if !perNode { // or one full node would hold up all the others
-		allowance -= placed
+		allowance -= len(todo[refill]) + len(todo[growth])
 	}
-	for _, s := range g.slots {
+	for _, s := range todo[nothing] {
 		m := s.occupant
 		if m == nil || m.DeploymentID != g.current.ID || g.stopped[m.ID] {
 			continue

@@ -61,13 +61,13 @@ func (g *group) reconcile(allocs []*model.Allocation) {
 		g.change(&model.AllocChange{ID: s.occupant.ID, InPlace: true, DeploymentID: g.deploymentID()})
 	}
 	g.owed = g.canariesOwed()
-	placed := g.fill(todo)
+	g.fill(todo)
 	if g.canarying() && !g.Job.Type.PerNode() {
 		canaries := g.survey(g.countedSlots(g.state().DesiredCanaries, true, todo[destructive]))
 		g.fill(canaries)
 		g.counts.Ignore += uint64(len(canaries[nothing]))
 	}
-	updates := todo[destructive][:min(len(todo[destructive]), g.allowance(placed))]
+	updates := todo[destructive][:min(len(todo[destructive]), g.allowance(todo))]
 	for _, s := range updates {
 		g.update(s)
 	}
@@ -212,9 +212,8 @@ func (g *group) tasksDiffer(a *model.Allocation) bool {
 	return differs
 }
 
-// fill asks for an allocation in each slot that lacks one, and returns how many.
-func (g *group) fill(todo work) int {
-	before := len(g.out.Place)
+// fill asks for an allocation in each slot that lacks one.
+func (g *group) fill(todo work) {
 	for _, s := range todo[reschedule] {
 		g.reschedule(s)
 	}
@@ -234,7 +233,6 @@ func (g *group) fill(todo work) int {
 			g.place(s)
 		}
 	}
-	return len(g.out.Place) - before
 }
 
 // update replaces a slot's occupant with the current version, if there is room for that.
