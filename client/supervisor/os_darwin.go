@@ -1,0 +1,37 @@
+package supervisor
+
+import (
+	"crypto/rand"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// These are documented with their Linux versions. macOS has no cgroups, OOM
+// scores, subreapers or /proc, so a task there is its process group.
+
+func executable() (string, error) { return os.Executable() }
+func becomeSupervisor()           {}
+func findHierarchy() hierarchy    { return hierarchy{} }
+func bootID() (string, error)     { return unix.Sysctl("kern.bootsessionuuid") }
+func awaitEnd(processID)          {}
+func killWriters(runFiles)        {}
+
+func shortAlias(dir string) (alias string, drop func(), err error) {
+	alias = "/tmp/drover-" + rand.Text()
+	return alias, func() { os.Remove(alias) }, os.Symlink(dir, alias)
+}
+
+func forkExec(p *Process, attr *syscall.ProcAttr, _ cgroup) (int, error) {
+	return syscall.ForkExec(p.Path, p.Args, attr)
+}
+
+func inspect(pid int) (birth uint64, zombie bool, err error) {
+	const zombieState = 5
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return 0, false, err
+	}
+	return uint64(info.Proc.P_starttime.Nano()), info.Proc.P_stat == zombieState, nil
+}

@@ -1,0 +1,130 @@
+package supervisor
+
+import (
+	"bytes"
+	"os"
+
+	"github.com/hashicorp/go-hclog"
+	"golang.org/x/sys/unix"
+
+	"github.com/drover-sched/drover/client/allocdir"
+	"github.com/drover-sched/drover/client/driver"
+)
+
+// maxLineSlack is how far before its limit a file may close, to end with a line.
+const maxLineSlack = 16 << 10
+
+// rotator writes a log's numbered files. What it cannot write it drops, and it
+// tries again with the next output: a task never waits for disk space.
+type rotator struct {
+	log    allocdir.Log
+	limits driver.Logs
+	logger hclog.Logger
+
+	file     *os.File // nil before the first file, and after one is complete
+	index    int
+	size     int64
+	reported bool // a loss of output has been logged
+}
+
+// prepare opens the log, so that it exists before the task has printed anything.
+func (r *rotator) prepare() { r.report(r.open()) }
+
+func (r *rotator) write(data []byte) {
+	for len(data) > 0 {
+		if err := r.open(); err != nil {
+			r.report(err)
+			return
+		}
+		take, complete := cut(data, r.size, r.limits.MaxFileBytes)
+		n, err := r.file.Write(data[:take])
+		r.size += int64(n)
+		if err != nil {
+			r.report(err)
+			return
+		}
+		if complete {
+			r.close()
+			r.index++
+		}
+		data = data[take:]
+	}
+}
+
+// cut says how much of data goes into a file that has size bytes, and whether
+// the file is then complete: at the first line end near its limit, or at the limit.
+func cut(data []byte, size, limit int64) (take int, complete bool) {
+	limit = max(limit, 1)
+	room := max(limit-size, 0)
+	fits := min(int64(len(data)), room)
+	near := min(max(room-min(maxLineSlack, limit/8), 0), fits)
+	if i := bytes.IndexByte(data[near:fits], '\n'); i >= 0 {
+		return int(near) + i + 1, true
+	}
+	return int(fits), fits == room
+}
+
+// open continues the newest file, unless that is complete or is something that
+// the task put there; then it begins the next. It removes the surplus old ones.
+func (r *rotator) open() error {
+	if r.file != nil {
+		return nil
+	}
+	dir, err := r.log.OpenDir()
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	indexes, err := r.log.Indexes(dir)
+	if err != nil {
+		return err
+	}
+	if n := len(indexes); n > 0 && indexes[n-1] >= r.index {
+		r.index = indexes[n-1]
+		if r.file, r.size = reopen(dir, r.log.FileName(r.index)); r.file == nil {
+			r.index++
+		}
+	}
+	if r.file == nil {
+		r.file, err = allocdir.OpenAt(dir, r.log.FileName(r.index), os.O_WRONLY|os.O_APPEND|os.O_CREATE|os.O_EXCL)
+		if err != nil {
+			return err
+		}
+		r.size, indexes = 0, append(indexes, r.index)
+	}
+	surplus := max(len(indexes)-max(r.limits.MaxFiles, 1), 0)
+	for _, index := range indexes[:surplus] {
+		// What cannot be removed now is tried again at the next rotation.
+		_ = unix.Unlinkat(int(dir.Fd()), r.log.FileName(index), 0)
+	}
+	return nil
+}
+
+// reopen opens a log file to append to it. It returns nil for anything but a
+// plain file with one name, since a link could lead to a file of the host's.
+func reopen(dir *os.File, name string) (file *os.File, size int64) {
+	file, err := allocdir.OpenAt(dir, name, os.O_WRONLY|os.O_APPEND|unix.O_NONBLOCK)
+	if err != nil {
+		return nil, 0
+	}
+	var stat unix.Stat_t
+	if unix.Fstat(int(file.Fd()), &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG || stat.Nlink != 1 {
+		file.Close()
+		return nil, 0
+	}
+	return file, stat.Size
+}
+
+func (r *rotator) close() {
+	if r.file != nil {
+		r.report(r.file.Close())
+		r.file = nil
+	}
+}
+
+func (r *rotator) report(err error) {
+	if err != nil && !r.reported {
+		r.reported = true
+		r.logger.Warn("dropping output that cannot be written", "error", err)
+	}
+}

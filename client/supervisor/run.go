@@ -1,0 +1,193 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/drover-sched/drover/client/allocdir"
+	"github.com/drover-sched/drover/client/driver"
+)
+
+// run is one execution of a task. After start or adopt, only supervise changes it.
+type run struct {
+	files  runFiles
+	rec    record
+	logger hclog.Logger
+
+	main    mainProcess // nil if it ended under an earlier supervisor
+	outputs []*output
+
+	ended chan struct{}
+	exit  driver.Exit // set before ended is closed
+}
+
+// mainProcess is the process whose end is the task's: a child or an orphan.
+type mainProcess interface {
+	// wait returns once it has ended and its process group has been killed.
+	wait() driver.Exit
+	// signal does nothing once it has ended, when its pid may be another's.
+	signal(sig syscall.Signal) error
+}
+
+func newRun(files runFiles, rec record, logger hclog.Logger) *run {
+	return &run{files: files, rec: rec, logger: logger, ended: make(chan struct{})}
+}
+
+// start records each thing before it makes it. After an error, call discard.
+func (r *run) start(p *Process, parent *children) error {
+	if err := r.files.note(r.rec); err != nil {
+		return fmt.Errorf("recording the task: %w", err)
+	}
+	stdio, err := r.openStdio(p.User)
+	defer func() {
+		for _, file := range stdio {
+			file.Close()
+		}
+	}()
+	if err != nil {
+		return fmt.Errorf("preparing the task's output: %w", err)
+	}
+	c, err := parent.spawn(p, stdio, r.rec.Cgroup)
+	if err != nil {
+		return err
+	}
+	r.main = c
+	r.note(record{Main: c.id})
+	for _, o := range r.outputs {
+		o.log.prepare()
+	}
+	return nil
+}
+
+// openStdio returns the task's three standard files, or those opened before an error.
+func (r *run) openStdio(owner *User) ([]*os.File, error) {
+	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
+	}
+	if r.rec.Logs.Disabled {
+		return []*os.File{null, null, null}, nil
+	}
+	stdio := []*os.File{null}
+	for _, stream := range streams {
+		file, err := makeFIFO(r.files.fifo(stream), owner)
+		if err != nil {
+			return stdio, err
+		}
+		stdio = append(stdio, file)
+		if err := r.openOutput(stream); err != nil {
+			return stdio, err
+		}
+	}
+	return stdio, nil
+}
+
+func (r *run) openOutput(stream allocdir.Stream) error {
+	log := &rotator{log: allocdir.Log{Task: r.rec.Task, Stream: stream}, limits: r.rec.Logs, logger: r.logger}
+	o, err := openOutput(r.files.fifo(stream), log)
+	if err == nil {
+		r.outputs = append(r.outputs, o)
+	}
+	return err
+}
+
+// adopt resumes a run whose supervisor died. If that happened just after the
+// fork, the record names no process, and the run ends now with all it began.
+func (r *run) adopt() {
+	for _, stream := range streams {
+		if err := r.openOutput(stream); err != nil && !errors.Is(err, os.ErrNotExist) {
+			r.logger.Error("cannot resume the task's output", "error", err)
+		}
+	}
+	if r.rec.Main.alive() {
+		r.main = orphan{r.rec.Main}
+	}
+}
+
+// supervise copies the run's output until its main process ends, then clears up.
+func (r *run) supervise() {
+	var copying sync.WaitGroup
+	for _, o := range r.outputs {
+		copying.Go(o.copy)
+	}
+	exit := unknownExit()
+	if r.main != nil {
+		exit = r.main.wait()
+	} else if r.rec.Cgroup == (cgroup{}) {
+		killWriters(r.files)
+	}
+	r.removeCgroup()
+	for _, o := range r.outputs {
+		o.finish()
+	}
+	copying.Wait()
+
+	r.note(record{Exit: &exit})
+	r.files.removeFIFOs()
+	r.outputs, r.exit = nil, exit
+	close(r.ended)
+}
+
+// discard removes all trace of a run that has no process.
+func (r *run) discard() {
+	for _, o := range r.outputs {
+		o.fifo.Close()
+	}
+	r.removeCgroup()
+	if err := r.files.remove(); err != nil {
+		r.logger.Error("cannot remove the task's record", "error", err)
+	}
+}
+
+func (r *run) removeCgroup() {
+	if err := r.rec.Cgroup.destroy(); err != nil {
+		r.logger.Error("cannot remove the task's cgroup", "error", err)
+	}
+}
+
+// note records a step that has happened; only a successor suffers if it cannot.
+func (r *run) note(step record) {
+	if err := r.files.note(step); err != nil {
+		r.logger.Error("cannot update the task's record", "error", err)
+	}
+}
+
+func (r *run) status() driver.Run {
+	select {
+	case <-r.ended:
+		return driver.Run{StartedAt: r.rec.StartedAt, Exit: &r.exit}
+	default:
+		return driver.Run{StartedAt: r.rec.StartedAt}
+	}
+}
+
+func (r *run) wait(ctx context.Context) error {
+	select {
+	case <-r.ended:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (r *run) signal(sig syscall.Signal) error {
+	if r.main == nil {
+		return nil
+	}
+	if err := r.main.signal(sig); !errors.Is(err, syscall.ESRCH) {
+		return err
+	}
+	return nil
+}
+
+// kill ends the main process, upon which supervise ends the others.
+func (r *run) kill() error { return r.signal(syscall.SIGKILL) }
+
+func unknownExit() driver.Exit { return driver.Exit{Code: -1, Unknown: true, At: time.Now()} }
