@@ -9,6 +9,7 @@ import (
 	"github.com/drover-sched/drover/command/eval"
 	"github.com/drover-sched/drover/command/job"
 	"github.com/drover-sched/drover/command/node"
+	"github.com/drover-sched/drover/command/system"
 )
 
 // Tree returns every command of the binary.
@@ -20,6 +21,7 @@ func Tree() cmd.Tree {
 			eval.Commands,
 			job.Commands,
 			node.Commands,
+			system.Commands,
 		),
 		Common:  []string{"run", "stop", "status", "alloc", "job", "node", "agent"},
 		Missing: missing,

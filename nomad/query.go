@@ -127,5 +127,8 @@ func checkIDPrefix(prefix string) error {
 	if digits := len(prefix) - strings.Count(prefix, "-"); digits%2 != 0 {
 		return errors.New("index error: Input (without hyphens) must be even length")
 	}
+	if !uuid.ValidPrefix(prefix) {
+		return fmt.Errorf("index error: Invalid UUID: %q cannot start one", prefix)
+	}
 	return nil
 }

@@ -55,13 +55,17 @@ var Nodes = Kind[*api.NodeListStub]{
 
 // Job reads the job that prefix names. A whole ID works without the right to list jobs.
 func Job(ctx context.Context, env *cmd.Env, prefix string) (*api.Job, error) {
+	return jobAmong(ctx, env, prefix, Jobs)
+}
+
+func jobAmong(ctx context.Context, env *cmd.Env, prefix string, kind Kind[*api.JobListStub]) (*api.Job, error) {
 	if !env.AllNamespaces() {
 		// Whatever went wrong here is met again, and reported, below.
 		if job, _, err := env.Client.Jobs().Info(prefix, cmd.Query(ctx, "")); err == nil && job.ID != nil && *job.ID == prefix {
 			return job, nil
 		}
 	}
-	stub, err := Jobs.One(ctx, env, prefix)
+	stub, err := kind.One(ctx, env, prefix)
 	if err != nil {
 		return nil, err
 	}

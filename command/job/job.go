@@ -23,4 +23,7 @@ var Commands = []cmd.Command{
 	allocsCommand,
 	historyCommand,
 	stopCommand,
+	dispatchCommand,
+	periodicCommand,
+	forceCommand,
 }

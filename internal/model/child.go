@@ -43,8 +43,8 @@ func (j *Job) DispatchedChild(d Dispatch, at time.Time, nonce string) (*Job, err
 		return nil, fmt.Errorf("Specified job %q is not a parameterized job", j.ID)
 	case j.Stop:
 		return nil, fmt.Errorf("Specified job %q is stopped", j.ID)
-	case strings.ContainsAny(d.IDPrefix, " \x00"):
-		return nil, fmt.Errorf("the ID prefix %q holds a space or a null character", d.IDPrefix)
+	case strings.Contains(d.IDPrefix, "\x00"):
+		return nil, fmt.Errorf("the ID prefix %q holds a null character", d.IDPrefix)
 	}
 	if err := j.ParameterizedJob.check(d); err != nil {
 		return nil, err

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/drover-sched/drover/internal/model"
-	"github.com/drover-sched/drover/internal/op"
 )
 
 // JobWritten is the result of a command on a job. A parent gets no evaluation, and so no EvalID.
@@ -170,7 +169,7 @@ func (c EvaluateJob) apply(tx *Txn) (JobWritten, error) {
 	job, ok := tx.Job(c.Job)
 	switch {
 	case !ok:
-		return JobWritten{}, op.NotFound("job not found")
+		return JobWritten{}, errors.New("job not found")
 	case job.IsPeriodic():
 		return JobWritten{}, errors.New("can't evaluate periodic job")
 	case job.IsParameterized():

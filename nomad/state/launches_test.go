@@ -25,7 +25,7 @@ func TestRefusedDispatchCreatesNothing(t *testing.T) {
 		"not provided but required":          {dispatch: func(d *model.Dispatch) { d.Payload = nil }},
 		"required meta keys: [needed]":       {dispatch: func(d *model.Dispatch) { d.Meta = nil }},
 		"unpermitted metadata keys: [other]": {dispatch: func(d *model.Dispatch) { d.Meta = map[string]string{"other": ""} }},
-		"holds a space":                      {dispatch: func(d *model.Dispatch) { d.IDPrefix = "a b" }},
+		"holds a null":                       {dispatch: func(d *model.Dispatch) { d.IDPrefix = "a\x00" }},
 	} {
 		t.Run(want, func(t *testing.T) {
 			w, job, dispatch := statetest.New(t), modeltest.ParameterizedJob(), good
