@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/drover-sched/drover/client/allocdir"
+	"github.com/drover-sched/drover/client/allocfs"
 	"github.com/drover-sched/drover/client/driver"
 	"github.com/drover-sched/drover/client/lifecycle"
 	"github.com/drover-sched/drover/client/session"
@@ -108,6 +110,7 @@ func (c *Client) isTarget(target op.Target) bool {
 }
 
 func (c *Client) handle() {
+	allocfs.Register(&c.mux, c.files)
 	op.Handle(&c.mux, op.RestartAlloc, func(ctx context.Context, req *op.AllocRestartRequest) (*op.WriteMeta, error) {
 		return c.ask(ctx, req.AllocID, lifecycle.RestartAsked{Task: req.TaskName, All: req.AllTasks})
 	})
@@ -132,4 +135,12 @@ func (c *Client) ask(ctx context.Context, allocID string, request lifecycle.Even
 		return nil, err
 	}
 	return &op.WriteMeta{}, r.Ask(ctx, request)
+}
+
+func (c *Client) files(allocID string) (allocfs.Alloc, error) {
+	r, err := c.allocs.runner(allocID)
+	if err != nil {
+		return allocfs.Alloc{}, err
+	}
+	return allocfs.Alloc{Dir: allocdir.New(c.config.AllocDir, allocID), Tasks: r.Status().TaskStates}, nil
 }
