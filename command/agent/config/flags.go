@@ -1,0 +1,152 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"slices"
+	"strings"
+)
+
+// flagForm is how a flag's arguments become a value.
+type flagForm int
+
+const (
+	single   flagForm = iota // -name=value
+	toggle                   // -name, or -name=false
+	repeated                 // each use adds an element to a list
+	commas                   // a list in one argument
+	pair                     // each use adds key=value to a map
+)
+
+// flagKey is a flag that sets a key of the configuration.
+type flagKey struct {
+	name, path string
+	form       flagForm
+	usage      string
+}
+
+func flagKeys() []flagKey {
+	keys := []flagKey{
+		{"bind", "bind_addr", single, "The `address` to listen on"},
+		{"data-dir", "data_dir", single, "The `directory` that holds the agent's state"},
+		{"plugin-dir", "plugin_dir", single, "The `directory` that holds plugins"},
+		{"dc", "datacenter", single, "The agent's `datacenter`"},
+		{"region", "region", single, "The agent's `region`"},
+		{"node", "name", single, "The agent's `name`, by default the host's"},
+		{"log-level", "log_level", single, "The least `level` to log: trace, debug, info, warn, error or off"},
+		{"log-json", "log_json", toggle, "Log in JSON"},
+		{"log-include-location", "log_include_location", toggle, "Log the source line of each message"},
+		{"eventlog", "eventlog.enabled", toggle, ""},
+		{"eventlog-level", "eventlog.level", single, ""},
+
+		{"server", "server.enabled", toggle, "Run a server"},
+		{"bootstrap-expect", "server.bootstrap_expect", single, "The `number` of servers that form a new cluster"},
+		{"encrypt", "server.encrypt", single, "The gossip `key`"},
+		{"raft-protocol", "server.raft_protocol", single, "The Raft protocol `version`, which must be 3"},
+		{"rejoin", "server.rejoin_after_leave", toggle, "Join the cluster again after having left it"},
+		{"join", "server.start_join", repeated, "The `address` of a server to join at start; may be repeated"},
+		{"retry-join", "server.retry_join", repeated, "Like -join, but keep trying that `address`"},
+		{"retry-max", "server.retry_max", single, "The `number` of attempts to join; 0 is no limit"},
+		{"retry-interval", "server.retry_interval", single, "The `time` between attempts to join"},
+
+		{"client", "client.enabled", toggle, "Run a client"},
+		{"state-dir", "client.state_dir", single, "The `directory` that holds the client's state"},
+		{"alloc-dir", "client.alloc_dir", single, "The `directory` that holds allocations"},
+		{"alloc-mounts-dir", "client.alloc_mounts_dir", single, ""},
+		{"servers", "client.servers", commas, "The servers' `addresses`, separated by commas"},
+		{"node-class", "client.node_class", single, "The node's `class`"},
+		{"node-pool", "client.node_pool", single, "The node's `pool`"},
+		{"meta", "client.meta", pair, "Node metadata as `key=value`; may be repeated"},
+		{"network-interface", "client.network_interface", single, "The `interface` whose addresses tasks get"},
+		{"network-speed", "client.network_speed", single, "The interface's speed in `Mbit/s`"},
+		{"preferred-address-family", "client.preferred_address_family", single, "The `family` to prefer: ipv4 or ipv6"},
+		{"host-volumes-dir", "client.host_volumes_dir", single, ""},
+		{"host-volume-plugin-dir", "client.host_volume_plugin_dir", single, ""},
+		{"client-intro-token", "client.intro_token", single, ""},
+
+		{"acl-enabled", "acl.enabled", toggle, ""},
+		{"acl-replication-token", "acl.replication_token", single, ""},
+	}
+	// The remaining flags are spelled like their keys.
+	for form, names := range map[flagForm]string{
+		single: `consul-address consul-auth consul-token consul-ca-file consul-cert-file consul-key-file
+			consul-client-service-name consul-client-http-check-name
+			consul-client-failures-before-critical consul-client-failures-before-warning
+			consul-server-service-name consul-server-http-check-name consul-server-serf-check-name consul-server-rpc-check-name
+			consul-server-failures-before-critical consul-server-failures-before-warning
+			vault-address vault-token vault-create-from-role vault-namespace
+			vault-ca-file vault-ca-path vault-cert-file vault-key-file vault-tls-server-name`,
+		toggle: `consul-auto-advertise consul-checks-use-advertise consul-client-auto-join consul-server-auto-join
+			consul-ssl consul-verify-ssl vault-enabled vault-allow-unauthenticated vault-tls-skip-verify`,
+	} {
+		for name := range strings.FieldsSeq(names) {
+			path := strings.ReplaceAll(strings.Replace(name, "-", ".", 1), "-", "_")
+			keys = append(keys, flagKey{name: name, path: path, form: form})
+		}
+	}
+	return keys
+}
+
+// AddFlags declares the agent's flags, which fill in the source as they are
+// parsed.
+func (s *Source) AddFlags(flags *flag.FlagSet) {
+	flags.BoolVar(&s.Dev, "dev", false, "Run a server and a client for development, and keep nothing when they stop.")
+	flags.Func("config", "The `path` of a configuration file or directory. May be repeated.", func(path string) error {
+		s.Paths = append(s.Paths, path)
+		return nil
+	})
+	for _, key := range flagKeys() {
+		declare := flags.Func
+		if key.form == toggle {
+			declare = flags.BoolFunc
+		}
+		usage := cmp.Or(key.usage, "Sets "+key.path+", which Drover does not support") + "."
+		declare(key.name, usage, func(arg string) error {
+			root, err := key.setting(arg)
+			if err == nil {
+				s.flags = append(s.flags, root)
+			}
+			return err
+		})
+	}
+}
+
+// setting returns what a file would hold to say the same as the flag.
+func (k flagKey) setting(arg string) (*node, error) {
+	at := origin{source: "-" + k.name}
+	path := strings.Split(k.path, ".")
+	n := &node{kind: kindString, at: at, text: arg}
+	switch k.form {
+	case single, toggle:
+	case repeated:
+		n = &node{kind: kindList, at: at, children: []*node{n}}
+	case commas:
+		n = &node{kind: kindList, at: at}
+		for _, element := range SplitList(arg) {
+			n.children = append(n.children, &node{kind: kindString, at: at, text: element})
+		}
+	case pair:
+		key, value, ok := strings.Cut(arg, "=")
+		if !ok {
+			return nil, errors.New("must be key=value")
+		}
+		path, n.text = append(path, key), value
+	}
+	for _, key := range slices.Backward(path) {
+		n.key = key
+		n = &node{kind: kindBlock, at: at, children: []*node{n}}
+	}
+	return n, nil
+}
+
+// SplitList splits a list that is written as one string with commas.
+func SplitList(list string) []string {
+	var elements []string
+	for element := range strings.SplitSeq(list, ",") {
+		if element = strings.TrimSpace(element); element != "" {
+			elements = append(elements, element)
+		}
+	}
+	return elements
+}

@@ -1,0 +1,105 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+)
+
+// Source says where a configuration comes from. It can be loaded again and again.
+type Source struct {
+	// Paths are files and directories. Later ones win.
+	Paths []string
+	// Dev starts from the defaults of a development agent.
+	Dev bool
+
+	flags []*node // each a root block that holds one setting; they win over files
+}
+
+// Load reads the configuration. The caller should Validate it.
+func (s *Source) Load() (*Config, error) {
+	c := Default()
+	if s.Dev {
+		c.useDevDefaults()
+	}
+	var errs []error
+	for _, path := range s.Paths {
+		files, err := filesAt(path)
+		errs = append(errs, err)
+		for _, file := range files {
+			errs = append(errs, c.loadFile(file))
+		}
+	}
+	d := decoder{record: &c.record, fromFlags: true}
+	for _, root := range s.flags {
+		d.decode(reflect.ValueOf(c).Elem(), root, place{})
+	}
+	if err := errors.Join(append(errs, d.err())...); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// filesAt returns the path itself, or a directory's configuration files in
+// name order. It passes over the lock files that editors leave.
+func filesAt(path string) ([]string, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if !info.IsDir() {
+		return []string{filepath.Clean(path)}, nil
+	}
+	entries, err := os.ReadDir(path)
+	var files []string
+	for _, entry := range entries {
+		name := entry.Name()
+		if ext := filepath.Ext(name); (ext == ".hcl" || ext == ".json") && !entry.IsDir() && !strings.HasPrefix(name, ".#") {
+			files = append(files, filepath.Join(path, name))
+		}
+	}
+	return files, err
+}
+
+func (c *Config) loadFile(name string) error {
+	f, err := os.Open(name)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	src, err := io.ReadAll(io.LimitReader(f, maxFileBytes+1))
+	if err != nil {
+		return err
+	}
+	if len(src) > maxFileBytes {
+		return fmt.Errorf("%s: larger than the limit of %d MiB", name, maxFileBytes>>20)
+	}
+	return c.apply(name, src)
+}
+
+// apply decodes the text of one file onto the configuration.
+func (c *Config) apply(name string, src []byte) error {
+	root, err := parse(name, src)
+	if err != nil {
+		return err
+	}
+	c.Files = append(c.Files, name)
+	d := decoder{record: &c.record}
+	seen := map[string]origin{}
+	for _, n := range root.children {
+		if _, isBlock := n.members(); isBlock {
+			continue
+		}
+		key := strings.ToLower(n.key)
+		if first, ok := seen[key]; ok {
+			d.fail(n, place{path: key}, "already set on line %d", first.line)
+		}
+		seen[key] = n.at
+	}
+	d.decode(reflect.ValueOf(c).Elem(), root, place{})
+	return d.err()
+}

@@ -1,0 +1,161 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// treatment is what the agent does about a key that has been set.
+type treatment int
+
+const (
+	honoured treatment = iota // it has its effect, or switches off what Drover never does
+	warned                    // it has no effect, and the agent says so
+	refused                   // it concerns security, data or joining, so the agent does not start
+)
+
+// gap is something that Nomad has and Drover lacks.
+type gap struct {
+	treatment treatment
+	feature   string
+	keys      string // paths, separated by spaces; each covers the paths below it
+}
+
+// gaps classifies the keys: the longest path that matches decides, and a key
+// that none matches is honoured. A test holds the manual to this table.
+var gaps = []gap{
+	{refused, "ACLs", "acl.enabled"},
+	{refused, "audit logs", "audit.enabled"},
+	{refused, "federation", "server.authoritative_region acl.replication_token"},
+	{refused, "external key management", "keyring"},
+	{refused, "clusters of several servers", `server.server_join.start_join server.server_join.retry_join
+		server.start_join server.retry_join server.non_voting_server`},
+
+	{warned, "clusters of several servers", `server.server_join server.retry_max server.retry_interval server.encrypt
+		server.rejoin_after_leave autopilot`},
+	{warned, "the keyring", "server.root_key_gc_interval server.root_key_gc_threshold server.root_key_rotation_threshold server.oidc_issuer"},
+	{warned, "drains", "client.drain_on_shutdown"},
+	{warned, "ACLs", "acl server.acl_token_gc_threshold server.client_introduction"},
+	{warned, "Consul", "consul"},
+	{warned, "Vault", "vault"},
+	{warned, "metrics", "telemetry"},
+	{warned, "the web UI", "ui"},
+	{warned, "search", "server.search"},
+	{warned, "the event stream", "server.enable_event_broker server.event_buffer_size"},
+	{warned, "profiling endpoints", "enable_debug"},
+	{warned, "templates", "client.template"},
+	{warned, "artifacts", "client.artifact"},
+	{warned, "service discovery", "client.nomad_service_discovery"},
+	{warned, "drivers other than raw_exec", "client.chroot_env client.users client.alloc_mounts_dir client.cgroup_parent"},
+	{warned, "external plugins", "plugin_dir client.common_plugin_dir client.client_min_port client.client_max_port"},
+	{warned, "volumes", `client.host_volume client.host_volumes_dir client.host_volume_plugin_dir client.gc_volumes_on_node_gc
+		server.csi_plugin_gc_threshold server.csi_volume_claim_gc_interval server.csi_volume_claim_gc_threshold`},
+	{warned, "bridge and CNI networks", `client.cni_path client.cni_config_dir client.bridge_network_name client.bridge_network_subnet
+		client.bridge_network_subnet_ipv6 client.bridge_network_hairpin_mode client.bind_wildcard_default_host_network`},
+	{warned, "cloud metadata probes", "client.fingerprint"},
+	{warned, "Windows", "eventlog"},
+	{warned, "Nomad Enterprise's features", `audit sentinel reporting server.license_path server.redundancy_zone server.upgrade_version
+		autopilot.enable_redundancy_zones autopilot.enable_custom_upgrades`},
+	{warned, "this setting", `rpc server_join server.log_file server.start_timeout server.raft_boltdb server.enabled_schedulers
+		server.plan_rejection_tracker server.deploy_query_rate_limit server.job_tracked_versions
+		client.log_file client.gc_parallel_destroys client.options client.server_join.retry_max client.server_join.retry_interval`},
+
+	{honoured, "", `consul.name vault.name keyring.aead telemetry.disable_hostname reporting.disable_product_usage_reporting
+		client.options.driver.raw_exec.enable client.options.driver.allowlist client.options.driver.denylist
+		client.options.driver.whitelist client.options.driver.blacklist
+		client.options.env.denylist client.options.env.blacklist
+		client.options.fingerprint.denylist client.options.fingerprint.blacklist`},
+}
+
+func classify(path string) gap {
+	best, longest := gap{}, 0
+	for _, g := range gaps {
+		for key := range strings.FieldsSeq(g.keys) {
+			if len(key) > longest && (path == key || strings.HasPrefix(path, key+".")) {
+				best, longest = g, len(key)
+			}
+		}
+	}
+	return best
+}
+
+// Unsupported names the settings that Drover lacks. The agent logs the
+// warnings, and must not start if there is an error.
+func (c *Config) Unsupported() (warnings []string, err error) {
+	var errs []error
+	for _, path := range slices.Sorted(maps.Keys(c.record.set)) {
+		if !c.concernsRole(path) {
+			continue
+		}
+		switch g := classify(path); g.treatment {
+		case honoured:
+		case warned:
+			warnings = append(warnings, c.errorAt(path, "has no effect: Drover does not support %s", g.feature).Error())
+		case refused:
+			errs = append(errs, c.errorAt(path, "Drover does not support %s", g.feature))
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(c.record.unknown)) {
+		warnings = append(warnings, fmt.Sprintf("%s: %s: has no effect: the key is unknown or retired", c.record.unknown[path], printable(path)))
+	}
+	if c.Server.Enabled {
+		errs = append(errs, c.unsupportedServerValues()...)
+	}
+	if c.Client.Enabled {
+		errs = append(errs, c.unsupportedClientValues()...)
+		warnings = append(warnings, c.missingPlugins()...)
+	}
+	return warnings, errors.Join(errs...)
+}
+
+// concernsRole is false for the keys of a role that the agent does not have.
+func (c *Config) concernsRole(path string) bool {
+	switch block, _, _ := strings.Cut(path, "."); block {
+	case "server", "autopilot", "keyring":
+		return c.Server.Enabled
+	case "client":
+		return c.Client.Enabled
+	default:
+		return true
+	}
+}
+
+func (c *Config) unsupportedServerValues() (errs []error) {
+	if c.Server.BootstrapExpect > 1 {
+		errs = append(errs, c.errorAt("server.bootstrap_expect", "Drover does not support clusters of several servers"))
+	}
+	if c.Server.ClientIntroduction.Enforcement == "strict" {
+		errs = append(errs, c.errorAt("server.client_introduction.enforcement", "Drover does not support introduction tokens"))
+	}
+	return errs
+}
+
+func (c *Config) unsupportedClientValues() (errs []error) {
+	if slices.Contains(SplitList(c.Client.Options["user.checked_drivers"]), "raw_exec") {
+		errs = append(errs, c.errorAt("client.options.user.checked_drivers",
+			"Drover does not support denying users by name: use raw_exec's denied_host_uids"))
+	}
+	check := func(path string, addresses []string) {
+		// An address is not quoted back, since it may hold the provider's credentials.
+		if slices.ContainsFunc(addresses, func(a string) bool { return strings.Contains(a, "provider=") || strings.HasPrefix(a, "exec=") }) {
+			errs = append(errs, c.errorAt(path, "Drover does not support provider= and exec= addresses: use DNS names or IP addresses"))
+		}
+	}
+	check("client.servers", c.Client.Servers)
+	check("client.server_join.retry_join", c.Client.ServerJoin.RetryJoin)
+	check("client.server_join.start_join", c.Client.ServerJoin.StartJoin)
+	return errs
+}
+
+func (c *Config) missingPlugins() (warnings []string) {
+	for _, plugin := range c.Plugins {
+		settings, _ := plugin.Config.value.plain().(map[string]any)
+		if plugin.Name != "raw_exec" && settings["enabled"] != false {
+			warnings = append(warnings, c.errorAt("plugin."+plugin.Name, "has no effect: Drover does not have this plugin").Error())
+		}
+	}
+	return warnings
+}
