@@ -62,7 +62,6 @@ var missing = map[string]string{
 	"service":               notYet,
 	"setup":                 notYet,
 	"start":                 notYet,
-	"tls":                   notYet,
 	"ui":                    notYet,
 	"var":                   notYet,
 	"volume":                notYet,

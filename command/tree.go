@@ -10,6 +10,7 @@ import (
 	"github.com/drover-sched/drover/command/job"
 	"github.com/drover-sched/drover/command/node"
 	"github.com/drover-sched/drover/command/system"
+	"github.com/drover-sched/drover/command/tls"
 )
 
 // Tree returns every command of the binary.
@@ -22,6 +23,7 @@ func Tree() cmd.Tree {
 			job.Commands,
 			node.Commands,
 			system.Commands,
+			tls.Commands,
 		),
 		Common:  []string{"run", "stop", "status", "alloc", "job", "node", "agent"},
 		Missing: missing,
