@@ -15,6 +15,9 @@ func (s *Server) handleAllocs() {
 }
 
 func (s *Server) stopAlloc(ctx context.Context, req *op.AllocStopRequest) (*op.AllocStopReply, error) {
+	if err := checkID("alloc", req.AllocID); err != nil {
+		return nil, err
+	}
 	cmd := state.StopAlloc{ID: req.AllocID, NoShutdownDelay: req.NoShutdownDelay, Reschedule: req.Reschedule}
 	written, index, err := state.Commit(ctx, s.consensus, cmd)
 	return &op.AllocStopReply{WriteMeta: op.WriteMeta{Index: index}, EvalID: written.EvalID}, err

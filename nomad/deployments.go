@@ -77,11 +77,11 @@ func latestDeployment(_ context.Context, now *state.Reader, req *op.JobRequest) 
 }
 
 func (s *Server) failDeployment(ctx context.Context, req *op.DeploymentWriteRequest) (*op.DeploymentUpdateReply, error) {
-	return s.commitDeployment(ctx, state.FailDeployment{ID: req.DeploymentID})
+	return s.commitDeployment(ctx, req.DeploymentID, state.FailDeployment{ID: req.DeploymentID})
 }
 
 func (s *Server) pauseDeployment(ctx context.Context, req *op.DeploymentPauseRequest) (*op.DeploymentUpdateReply, error) {
-	return s.commitDeployment(ctx, state.PauseDeployment{ID: req.DeploymentID, Pause: req.Pause})
+	return s.commitDeployment(ctx, req.DeploymentID, state.PauseDeployment{ID: req.DeploymentID, Pause: req.Pause})
 }
 
 func (s *Server) promoteDeployment(ctx context.Context, req *op.DeploymentPromoteRequest) (*op.DeploymentUpdateReply, error) {
@@ -91,19 +91,22 @@ func (s *Server) promoteDeployment(ctx context.Context, req *op.DeploymentPromot
 	} else if len(req.Groups) == 0 {
 		return nil, errors.New("no canaries to promote: name the groups, or set All")
 	}
-	return s.commitDeployment(ctx, cmd)
+	return s.commitDeployment(ctx, req.DeploymentID, cmd)
 }
 
 func (s *Server) setAllocHealth(ctx context.Context, req *op.AllocHealthRequest) (*op.DeploymentUpdateReply, error) {
 	if len(req.HealthyAllocationIDs)+len(req.UnhealthyAllocationIDs) == 0 {
 		return nil, errors.New("must specify at least one healthy/unhealthy allocation ID")
 	}
-	return s.commitDeployment(ctx, state.JudgeAllocs{
+	return s.commitDeployment(ctx, req.DeploymentID, state.JudgeAllocs{
 		DeploymentID: req.DeploymentID, Healthy: req.HealthyAllocationIDs, Unhealthy: req.UnhealthyAllocationIDs,
 	})
 }
 
-func (s *Server) commitDeployment(ctx context.Context, cmd state.Command[state.DeploymentWritten]) (*op.DeploymentUpdateReply, error) {
+func (s *Server) commitDeployment(ctx context.Context, id string, cmd state.Command[state.DeploymentWritten]) (*op.DeploymentUpdateReply, error) {
+	if err := checkID("deployment", id); err != nil {
+		return nil, err
+	}
 	written, index, err := state.Commit(ctx, s.consensus, cmd)
 	return &op.DeploymentUpdateReply{
 		WriteMeta: op.WriteMeta{Index: index}, DeploymentModifyIndex: index, RevertedJobVersion: written.RevertedTo,

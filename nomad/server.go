@@ -69,6 +69,7 @@ func (s *Server) addHandlers() {
 	s.handleJobWrites()
 	s.handleJobReads()
 	s.handleJobVersions()
+	s.handleScaling()
 	s.handleDeployments()
 	s.handleLaunches()
 	s.handleAllocs()

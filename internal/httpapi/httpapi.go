@@ -48,6 +48,7 @@ func routes() []route {
 		jobVersionRoutes(),
 		launchRoutes(),
 		nodeRoutes(),
+		scalingRoutes(),
 		statusRoutes(),
 	)
 }

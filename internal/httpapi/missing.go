@@ -57,10 +57,6 @@ DELETE /v1/evaluations
 
 /v1/event/stream
 
-/v1/job/{id...}/scale
-/v1/scaling/policies
-/v1/scaling/policy/{id}
-
 /v1/jobs/statuses
 
 /v1/metrics

@@ -105,7 +105,7 @@ func (j *Job) fillDefaults() {
 }
 
 func (j *Job) scalingTarget(group *TaskGroup) map[string]string {
-	return map[string]string{"Namespace": j.Namespace, "Job": j.ID, "Group": group.Name}
+	return map[string]string{TargetNamespace: j.Namespace, TargetJob: j.ID, TargetGroup: group.Name}
 }
 
 func (t *Task) fillDefaults(job *Job, group *TaskGroup) {

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -114,13 +115,22 @@ func (c *ParameterizedJobConfig) validate() (problems Problems) {
 
 func (j *Job) validateLimits(limits JobLimits) (problems Problems) {
 	problems.addIf(j.Priority < 1 || j.Priority > limits.MaxPriority, "job priority must be between [1, %d]", limits.MaxPriority)
+	if err := j.CheckTotalCount(limits.MaxCount); err != nil {
+		problems = append(problems, err.Error())
+	}
+	return problems
+}
+
+// CheckTotalCount refuses a job whose counts add up to more than limit, unless that is 0.
+func (j *Job) CheckTotalCount(limit int) error {
 	var total float64 // cannot overflow
 	for _, group := range j.TaskGroups {
 		total += float64(max(group.Count, 0))
 	}
-	problems.addIf(limits.MaxCount > 0 && total > float64(limits.MaxCount),
-		"total count was greater than configured job_max_count: %.0f > %d", total, limits.MaxCount)
-	return problems
+	if limit > 0 && total > float64(limit) {
+		return fmt.Errorf("total count was greater than configured job_max_count: %.0f > %d", total, limit)
+	}
+	return nil
 }
 
 func oneOf[T comparable](value T, allowed ...T) bool { return slices.Contains(allowed, value) }

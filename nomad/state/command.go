@@ -25,6 +25,7 @@ var kinds = []kind{
 	kindOf[RegisterJob]("job.register"),
 	kindOf[DeregisterJob]("job.deregister"),
 	kindOf[EvaluateJob]("job.evaluate"),
+	kindOf[ScaleJob]("job.scale"),
 	kindOf[RevertJob]("job.revert"),
 	kindOf[SetJobStability]("job.stability"),
 	kindOf[TagJobVersion]("job.tag"),

@@ -71,6 +71,7 @@ func (h *history) actions() map[string]func(*rapid.T) {
 		"stop":     func() { try(h, state.DeregisterJob{Job: h.job().Key()}) },
 		"purge":    func() { try(h, state.DeregisterJob{Job: h.job().Key(), Purge: true}) },
 		"dispatch": func() { try(h, state.DispatchJob{Job: h.parent()}) },
+		"scale":    h.scale,
 		"launch":   h.launch,
 		"schedule": h.schedule, "schedule all": h.scheduleAll, "report": h.report, "report again": h.report,
 		"stop alloc":   func() { try(h, state.StopAlloc{ID: pick(h, allAllocs(h.Read())).ID}) },
@@ -107,6 +108,8 @@ func (h *history) node() string    { return pick(h, slices.Collect(h.Read().Node
 func (h *history) parent() model.NamespacedID {
 	return pick(h, slices.DeleteFunc(slices.Collect(h.Read().Jobs()), func(j *model.Job) bool { return !j.IsParent() })).Key()
 }
+
+func (h *history) scale() { try(h, scaleTo(h.job(), pick(h, []int64{0, 1, 3}))) }
 
 func reprioritise(j *model.Job) { j.Priority, j.Stop = j.Priority%90+1, false }
 

@@ -129,7 +129,7 @@ func (tx *Txn) evaluateJob(job *model.Job, trigger model.Trigger, priority int) 
 	return written
 }
 
-// DeregisterJob stops a job by adding a stopped version, or removes it altogether.
+// DeregisterJob stops a job by adding a stopped version, whose scaling policies are off, or removes it altogether.
 type DeregisterJob struct {
 	Job             model.NamespacedID
 	Purge           bool
@@ -153,7 +153,9 @@ func (c DeregisterJob) apply(tx *Txn) (JobWritten, error) {
 	case exists && c.Purge:
 		tx.deleteJob(old)
 	case exists:
-		tx.addVersion(old, stopped, nil)
+		editPolicies(stopped, func(_ string, policy *model.ScalingPolicy) { policy.Enabled = false })
+		source, _ := tx.JobSubmission(c.Job, old.Version)
+		tx.addVersion(old, stopped, source)
 	}
 	return tx.evaluateJob(stopped, model.TriggerJobDeregister, c.EvalPriority), nil
 }

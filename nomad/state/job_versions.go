@@ -51,6 +51,7 @@ func (tx *Txn) addVersion(old, job *model.Job, source *model.JobSubmission) {
 		job.Version, job.CreateIndex = old.Version+1, old.CreateIndex
 		olderJobTable.put(tx, old)
 	}
+	tx.identifyPolicies(old, job)
 	tx.writeJob(old, job)
 	tx.pruneVersions(job.Key())
 

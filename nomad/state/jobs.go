@@ -62,6 +62,7 @@ func (tx *Txn) writeJob(old, job *model.Job) {
 	jobTable.write(tx, change)
 	tx.summariseJob(change)
 	tx.followSchedule(change)
+	tx.followPolicies(change)
 	tx.changes.Jobs = append(tx.changes.Jobs, change)
 }
 
@@ -103,5 +104,6 @@ func (tx *Txn) settleJobs() {
 // deleteJob removes a job with its history. Its allocations stay until they are collected.
 func (tx *Txn) deleteJob(job *model.Job) {
 	tx.deleteVersions(job)
+	tx.deleteScalingEvents(job.Key())
 	tx.writeJob(job, nil)
 }

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"fmt"
 	"strconv"
 
 	"github.com/drover-sched/drover/internal/model"
@@ -47,7 +46,7 @@ type StopAlloc struct {
 func (c StopAlloc) apply(tx *Txn) (JobWritten, error) {
 	alloc, ok := tx.Alloc(c.ID)
 	if !ok {
-		return JobWritten{}, fmt.Errorf("%w %q", op.ErrUnknownAlloc, c.ID)
+		return JobWritten{}, op.NotFound("allocation not found")
 	}
 	tx.markAlloc(alloc, func(t *model.DesiredTransition) {
 		if alloc.AwaitsReplacement() {

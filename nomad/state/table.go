@@ -20,6 +20,8 @@ var tables = []anyTable{
 	jobTable,
 	olderJobTable,
 	submissionTable,
+	scalingPolicyTable,
+	scalingEventTable,
 	summaryTable,
 	scheduleTable,
 	evalTable,

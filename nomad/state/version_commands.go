@@ -67,9 +67,9 @@ type TagJobVersion struct {
 }
 
 func (c TagJobVersion) apply(tx *Txn) (tag model.JobVersionTag, err error) {
-	job, err := tx.keptVersion(c.Job, c.Version)
-	if err != nil {
-		return tag, err
+	job, ok := tx.JobVersion(c.Job, c.Version)
+	if !ok {
+		return tag, fmt.Errorf("job %q version %d not found", c.Job.ID, c.Version)
 	}
 	if other, taken := tx.taggedVersion(c.Job, c.Name); taken && other.Version != job.Version {
 		return tag, fmt.Errorf("tag %q already exists on a different version of job %q", c.Name, c.Job.ID)
