@@ -4,6 +4,7 @@ package command
 import (
 	"slices"
 
+	"github.com/drover-sched/drover/command/agent"
 	"github.com/drover-sched/drover/command/alloc"
 	"github.com/drover-sched/drover/command/cmd"
 	"github.com/drover-sched/drover/command/eval"
@@ -18,6 +19,7 @@ func Tree() cmd.Tree {
 	return cmd.Tree{
 		Commands: slices.Concat(
 			[]cmd.Command{fmtCommand, statusCommand, versionCommand},
+			agent.Commands,
 			alloc.Commands,
 			eval.Commands,
 			job.Commands,

@@ -47,6 +47,11 @@ func (c *Config) resolveAddresses(privateIP func() (string, error)) (Binds, erro
 	expand("advertise.rpc", &c.AdvertiseAddrs.RPC, "")
 	expand("advertise.serf", &c.AdvertiseAddrs.Serf, "")
 	expand("client.network_interface", &c.Client.NetworkInterface, "")
+	for i := range c.Client.HostNetworks {
+		network := &c.Client.HostNetworks[i]
+		expand("client.host_network."+network.Name+".cidr", &network.CIDR, "")
+		expand("client.host_network."+network.Name+".interface", &network.Interface, "")
+	}
 	httpHosts, err := expandAll(cmp.Or(strings.TrimSpace(c.Addresses.HTTP), c.BindAddr))
 	check("addresses.http", err)
 	if len(errs) > 0 {

@@ -1,0 +1,117 @@
+package agent
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/drover-sched/drover/client"
+	"github.com/drover-sched/drover/client/driver"
+	"github.com/drover-sched/drover/client/driver/rawexec"
+	"github.com/drover-sched/drover/client/fingerprint"
+	"github.com/drover-sched/drover/client/supervisor"
+	"github.com/drover-sched/drover/command/agent/config"
+	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/internal/uuid"
+)
+
+func (a *agent) startClient(c *config.Config, dirs dirs, logger hclog.Logger) error {
+	node, err := a.describeNode(c, dirs)
+	if err != nil {
+		return err
+	}
+	rawExec, err := a.startRawExec(c, dirs, logger)
+	if err != nil {
+		return err
+	}
+	from := &c.Client
+	to := client.Config{
+		StateDir: dirs.client, AllocDir: dirs.allocs, Dev: c.DevMode,
+		Region: c.Region, Node: node, Drivers: []driver.Driver{rawExec},
+		Servers:        withRPCPort(slices.Concat(from.Servers, from.ServerJoin.StartJoin, from.ServerJoin.RetryJoin)),
+		TLS:            a.tls.RPCDialer,
+		IntroToken:     model.Credential(from.IntroToken),
+		EnvDenylist:    listOption(c, "env.denylist", "env.blacklist"),
+		MaxKillTimeout: from.MaxKillTimeout.Value(),
+		GC: client.GCConfig{
+			Interval: from.GCInterval.Value(), MaxAllocs: from.GCMaxAllocs,
+			DiskPercent: from.GCDiskUsageThreshold, InodePercent: from.GCInodeUsageThreshold,
+		},
+		Logger: logger,
+	}
+	if a.server != nil {
+		to.Local = a.server
+	}
+	if a.client, err = client.New(to); err != nil {
+		return err
+	}
+	a.onStop(a.client.Shutdown)
+	if a.server != nil {
+		a.server.AttachNode(a.NodeID(), a.client.Handler())
+	}
+	return nil
+}
+
+func (a *agent) startRawExec(c *config.Config, dirs dirs, logger hclog.Logger) (*rawexec.Driver, error) {
+	settings, err := c.RawExec()
+	if err != nil {
+		return nil, err
+	}
+	allowed := listOption(c, "driver.allowlist", "driver.whitelist")
+	enabled := *settings.Enabled && (allowed == nil || slices.Contains(allowed, rawexec.Name)) &&
+		!slices.Contains(listOption(c, "driver.denylist", "driver.blacklist"), rawexec.Name)
+
+	tasks := supervisor.NewClient(filepath.Join(dirs.client, "supervisor"), logger.Named("supervisor"))
+	a.onStop(func() error {
+		tasks.Close()
+		return nil
+	})
+	return rawexec.New(rawexec.Config{
+		Enabled: enabled, DeniedEnvvars: settings.DeniedEnvvars,
+		DeniedHostUIDs: settings.DeniedHostUIDs, DeniedHostGIDs: settings.DeniedHostGIDs,
+	}, tasks)
+}
+
+// listOption reads a client option that has a current and an older name.
+func listOption(c *config.Config, name, olderName string) []string {
+	return config.SplitList(cmp.Or(c.Client.Options[name], c.Client.Options[olderName]))
+}
+
+func (a *agent) describeNode(c *config.Config, dirs dirs) (*model.Node, error) {
+	from := &c.Client
+	node := &model.Node{
+		Name: a.name, Datacenter: c.Datacenter, NodeClass: from.NodeClass, NodePool: from.NodePool, Meta: from.Meta,
+		HTTPAddr: c.AdvertiseAddrs.HTTP, TLSEnabled: c.TLSConfig.EnableHTTP, NodeMaxAllocs: from.NodeMaxAllocs,
+	}
+	if !*from.NoHostUUID {
+		node.ID = hostUUID()
+	}
+	var networks []model.HostNetworkInfo
+	for _, network := range from.HostNetworks {
+		networks = append(networks, model.HostNetworkInfo(network))
+	}
+	return node, fingerprint.Describe(node, fingerprint.Config{
+		AllocDir: dirs.allocs, CPUTotalCompute: from.CPUCompute, ReservableCores: from.ReservableCores,
+		MemoryTotalMB: from.MemoryMB, DiskTotalMB: from.DiskTotalMB, DiskFreeMB: from.DiskFreeMB,
+		Reserved:         fingerprint.Reserved(from.Reserved),
+		NetworkInterface: from.NetworkInterface, NetworkSpeed: from.NetworkSpeed, PreferredAddressFamily: from.PreferredAddressFamily,
+		HostNetworks: networks, MinDynamicPort: from.MinDynamicPort, MaxDynamicPort: from.MaxDynamicPort,
+	})
+}
+
+// hostUUID returns an ID that stays with the machine, or "" if it has none.
+func hostUUID() string {
+	for _, path := range []string{"/sys/class/dmi/id/product_uuid", "/etc/machine-id"} {
+		content, _ := os.ReadFile(path)
+		if id := strings.ToLower(strings.TrimSpace(string(content))); uuid.Valid(id) {
+			return id
+		} else if id != "" {
+			return uuid.Derive(id, 0)
+		}
+	}
+	return ""
+}
