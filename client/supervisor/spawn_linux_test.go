@@ -1,0 +1,80 @@
+package supervisor
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/shoenig/test/must"
+
+	"github.com/drover-sched/drover/client/allocdir"
+	"github.com/drover-sched/drover/client/driver"
+)
+
+// newTable returns a table that runs in the test's process, and a task for it.
+func newTable(t testing.TB, dir string) (*table, *Process) {
+	runs, err := loadTable(dir, hclog.NewNullLogger())
+	must.NoError(t, err)
+	ctx, cancel := context.WithCancel(context.Background())
+	var reaper sync.WaitGroup
+	reaper.Go(func() { runs.children.reap(ctx) })
+	t.Cleanup(reaper.Wait)
+	t.Cleanup(cancel)
+	alloc := allocdir.Dir(t.TempDir())
+	must.NoError(t, alloc.Build())
+	return runs, &Process{Path: "/bin/true", Args: []string{"true"}, Task: alloc.Task("t"), Logs: driver.Logs{MaxFiles: 1, MaxFileBytes: 1 << 20}}
+}
+
+func TestCgroupHoldsTheTaskAndGoesWithIt(t *testing.T) {
+	for _, mount := range []string{cgroupMount, cgroupMount + "/unified", freezerMount} {
+		t.Run(filepath.Base(mount), func(t *testing.T) {
+			h, ok := hierarchyAt(mount)
+			if !ok {
+				t.Skip("no writable hierarchy at", mount)
+			}
+			runs, p := newTable(t, t.TempDir())
+			runs.cgroups, p.WorkDir = h, string(p.Task.Alloc)
+			p.Path, p.Args = "/bin/sh", []string{"sh", "-c", "setsid sh -c 'cat /proc/self/cgroup; touch left; exec sleep 600' & until [ -e left ]; do sleep 0.01; done"}
+			_, err := runs.start("run", p)
+			must.NoError(t, err)
+			r := runs.find("run")
+			must.NoError(t, r.wait(t.Context()))
+			must.FileContains(t, filepath.Join(p.WorkDir, allocdir.LogsPath, "t.stdout.0"), filepath.Base(r.rec.Cgroup.Path))
+			must.DirNotExists(t, r.rec.Cgroup.Path)
+		})
+	}
+}
+
+func TestRecordsOfAPredecessor(t *testing.T) {
+	dir := t.TempDir()
+	boot, err := bootID()
+	must.NoError(t, err)
+	for id, rec := range map[string]record{
+		"rebooted":   {Boot: "another", Main: processID{PID: os.Getpid()}},
+		"reused-pid": {Boot: boot, Main: processID{PID: os.Getpid(), Birth: 1}},
+		"mid-fork":   {Boot: boot},
+	} {
+		must.NoError(t, runFiles(filepath.Join(dir, id)).note(rec))
+	}
+	runs, _ := newTable(t, dir)
+	must.Nil(t, runs.find("rebooted"))
+	for _, id := range []driver.RunID{"reused-pid", "mid-fork"} {
+		must.NoError(t, runs.find(id).wait(t.Context()))
+		must.True(t, runs.find(id).exit.Unknown)
+	}
+	_, err = answer(t.Context(), request{Version: protocolVersion + 1, Call: callRecover}, runs)
+	must.ErrorContains(t, err, "speaks protocol")
+}
+
+func BenchmarkStartToRelease(b *testing.B) {
+	runs, p := newTable(b, b.TempDir())
+	for b.Loop() {
+		_, err := runs.start("run", p)
+		must.NoError(b, err)
+		must.NoError(b, runs.find("run").wait(b.Context()))
+		must.NoError(b, runs.release(b.Context(), "run"))
+	}
+}
