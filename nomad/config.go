@@ -11,6 +11,7 @@ import (
 	"github.com/drover-sched/drover/nomad/consensus"
 	"github.com/drover-sched/drover/nomad/gc"
 	"github.com/drover-sched/drover/nomad/heartbeat"
+	"github.com/drover-sched/drover/nomad/membership"
 )
 
 // Config is all that a server is told. Start from DefaultConfig.
@@ -25,8 +26,11 @@ type Config struct {
 
 	// BootstrapExpect is the number of servers that form a new cluster.
 	BootstrapExpect int
+	// Autopilot holds the settings that a new cluster starts with.
+	Autopilot model.AutopilotConfig
 
 	RPC       RPCConfig
+	Gossip    membership.Config
 	Raft      consensus.Tuning
 	Heartbeat heartbeat.Config
 	GC        gc.Config
@@ -50,6 +54,8 @@ type RPCConfig struct {
 	ListenTLS, DialTLS func() *tls.Config
 	// AllowPlain, if set, says whether a connection may skip TLS although it is configured.
 	AllowPlain func() bool
+	// VerifyNames, if set, says whether a peer may do only what the role in its certificate allows.
+	VerifyNames func() bool
 }
 
 // JobConfig bounds the jobs that a server accepts.
@@ -68,6 +74,8 @@ func DefaultConfig() Config {
 	return Config{
 		Region: "global", Datacenter: "dc1", Logger: hclog.NewNullLogger(), BootstrapExpect: 1,
 		RPC:       RPCConfig{Bind: "127.0.0.1:4647", HandshakeTimeout: 5 * time.Second, MaxConnsPerHost: 100},
+		Gossip:    membership.Config{Bind: "127.0.0.1:0"},
+		Autopilot: model.DefaultAutopilotConfig(),
 		Raft:      consensus.DefaultTuning(),
 		Heartbeat: heartbeat.DefaultConfig(),
 		GC:        gc.DefaultConfig(),

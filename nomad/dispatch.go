@@ -15,6 +15,8 @@ import (
 const (
 	// leaderWait is how long a call waits for there to be a leader that it can reach.
 	leaderWait = 5 * time.Second
+	// verdictWait is how long a former leader gets to say what came of a write, which cannot just be repeated.
+	verdictWait = time.Second
 	// forwardPause is the rest between attempts to reach the same leader.
 	forwardPause = 50 * time.Millisecond
 )
@@ -47,6 +49,9 @@ func (s *Server) dispatch(ctx context.Context, d *op.Decl, req op.Request, try a
 	head := req.Head()
 	head.Namespace = cmp.Or(head.Namespace, model.DefaultNamespace)
 	if err := s.checkRegion(d, head.Region); err != nil {
+		return err
+	}
+	if err := s.checkCertificate(ctx, d, head); err != nil {
 		return err
 	}
 	here := func(ctx context.Context) error {
@@ -86,16 +91,20 @@ func (s *Server) checkRegion(d *op.Decl, region string) error {
 // It goes on through an election, as long as the call is safe to repeat.
 func (s *Server) toLeader(ctx context.Context, d *op.Decl, head *op.Envelope, here func(context.Context) error, try attempt) error {
 	relayed := head.Forwarded
+	var grace time.Duration
+	if !d.Repeatable() {
+		grace = verdictWait
+	}
 	var giveUp <-chan time.Time
 	for {
 		leader, err := s.leader.get(), op.ErrNoLeader
 		switch {
 		case leader.term != nil:
-			err = during(ctx, leader, here)
+			err = leader.during(ctx, 0, here)
 		case leader.addr != "" && relayed:
 			return op.ErrNoLeader // the sender's view is out of date, and it tries again
 		case leader.addr != "":
-			err = during(ctx, leader, func(ctx context.Context) error { return s.toPeer(ctx, leader.addr, head, try) })
+			err = leader.during(ctx, grace, func(ctx context.Context) error { return s.toPeer(ctx, leader.addr, head, try) })
 		}
 		if !worthRepeating(d, err) {
 			return err
@@ -113,12 +122,6 @@ func (s *Server) toLeader(ctx context.Context, d *op.Decl, head *op.Envelope, he
 			return context.Cause(ctx)
 		}
 	}
-}
-
-func during(ctx context.Context, leader *leadership, call func(context.Context) error) error {
-	ctx, cancel := leader.during(ctx)
-	defer cancel()
-	return call(ctx)
 }
 
 // worthRepeating reports whether a call failed for want of a leader, and cannot have had an effect.

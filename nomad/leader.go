@@ -13,6 +13,7 @@ import (
 	"github.com/drover-sched/drover/nomad/periodic"
 	"github.com/drover-sched/drover/nomad/planner"
 	"github.com/drover-sched/drover/nomad/progress"
+	"github.com/drover-sched/drover/nomad/quorum"
 	"github.com/drover-sched/drover/nomad/state"
 )
 
@@ -26,16 +27,20 @@ const takeOverPause = 250 * time.Millisecond
 type term struct {
 	heartbeats *heartbeat.Tracker
 	planner    *planner.Planner
+	keeper     *quorum.Keeper
 }
 
 // startTerm returns a term, and the duties that run for as long as it does.
 func (s *Server) startTerm() (*term, []func(context.Context)) {
+	evict := func(name string) error { return s.gossip.ForceLeave(name, false) }
 	t := &term{
+		keeper:     quorum.NewKeeper(s.cluster(), s.store, evict),
 		heartbeats: heartbeat.NewTracker(s.config.Heartbeat, s.store, s.consensus, s.logger.Named("heartbeat")),
 		planner:    &planner.Planner{Store: s.store, Log: s.consensus, Logger: s.logger.Named("scheduler")},
 	}
 	return t, []func(context.Context){
 		t.heartbeats.Run,
+		t.keeper.Run,
 		func(ctx context.Context) { periodic.Run(ctx, s.store, s.consensus, s.logger.Named("periodic")) },
 		func(ctx context.Context) { gc.Run(ctx, s.config.GC, s.store, s.consensus, s.logger.Named("gc")) },
 		func(ctx context.Context) { progress.Run(ctx, s.store, s.consensus, s.logger.Named("deployment")) },
@@ -84,7 +89,7 @@ func (s *Server) lead(ctx context.Context) {
 	for _, duty := range duties {
 		running.Go(func() { duty(ctx) })
 	}
-	s.leader.set(leadership{addr: s.RPCAddr(), term: t})
+	s.leader.set(leadership{addr: s.peerAddr, term: t})
 	s.logger.Info("cluster leadership acquired")
 
 	for s.stillLeads(raftTerm) && ctx.Err() == nil {
@@ -108,13 +113,13 @@ func (s *Server) stillLeads(raftTerm uint64) bool {
 
 // takeOver applies all that earlier leaders committed, and sets up a new cluster.
 func (s *Server) takeOver(ctx context.Context) error {
-	if err := s.consensus.Barrier(0).Error(); err != nil {
+	if err := s.consensus.Settle(); err != nil {
 		return err
 	}
 	if _, exists := s.store.Read().Cluster(); exists {
 		return nil
 	}
-	_, _, err := state.Commit(ctx, s.consensus, state.InitCluster{Scheduler: s.config.Scheduler})
+	_, _, err := state.Commit(ctx, s.consensus, state.InitCluster{Scheduler: s.config.Scheduler, Autopilot: s.config.Autopilot})
 	return err
 }
 
@@ -152,12 +157,16 @@ func (v *leaderView) set(next leadership) {
 	}
 }
 
-// during returns a context that also ends with the leadership.
-func (l *leadership) during(ctx context.Context) (context.Context, context.CancelFunc) {
+// during makes a call, and cancels it once the leadership has been over for as long as grace.
+func (l *leadership) during(ctx context.Context, grace time.Duration, call func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
-	stop := context.AfterFunc(l.lasts, func() { cancel(errLeaderChanged) })
-	return ctx, func() {
-		stop()
-		cancel(nil)
-	}
+	defer cancel(nil)
+	defer context.AfterFunc(l.lasts, func() {
+		select {
+		case <-time.After(grace):
+			cancel(errLeaderChanged)
+		case <-ctx.Done():
+		}
+	})()
+	return call(ctx)
 }

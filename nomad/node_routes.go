@@ -2,13 +2,17 @@ package nomad
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/drover-sched/drover/internal/op"
 	"github.com/drover-sched/drover/internal/wire"
+	"github.com/drover-sched/drover/nomad/membership"
 )
+
+// holderWait bounds the search for the server that a client is connected to.
+const holderWait = 5 * time.Second
 
 // nodeRoutes holds the way to each client that is connected to this server. Servers never dial a client.
 type nodeRoutes struct {
@@ -76,20 +80,38 @@ func (s *Server) toNode(ctx context.Context, req op.NodeBound, try attempt) erro
 	if req.Head().Forwarded {
 		return err
 	}
-	for _, peer := range s.consensus.Servers() {
-		if peer.ID == s.consensus.ID {
-			continue
-		}
-		if peerErr := s.toPeer(ctx, string(peer.Address), req.Head(), try); !hasNoRoute(peerErr) {
-			return peerErr
-		}
+	if holder, found := s.findHolder(ctx, req.Target()); found {
+		return s.toPeer(ctx, string(holder.PeerAddr), req.Head(), try)
 	}
 	return err
 }
 
-func hasNoRoute(err error) bool {
-	return errors.Is(err, wire.ErrNotSent) || errors.Is(err, op.ErrNoNodePath) ||
-		errors.Is(err, op.ErrUnknownAlloc) || errors.Is(err, op.ErrUnknownNode)
+// findHolder returns the first of the other servers to say that a client is connected to it.
+// They are asked at once, so that a silent one delays only a search that fails.
+func (s *Server) findHolder(ctx context.Context, target op.Target) (holder membership.Server, found bool) {
+	ctx, cancel := context.WithTimeout(ctx, holderWait)
+	defer cancel()
+	var asking sync.WaitGroup
+	var first sync.Once
+	for _, peer := range s.roster.Servers().Alive() {
+		if peer.ID == s.consensus.ID {
+			continue
+		}
+		asking.Go(func() {
+			if reply, err := askPeer(ctx, s, peer, op.HasNodeConn, &op.NodeConnRequest{Target: target}); err == nil && reply.Connected {
+				first.Do(func() { holder, found = peer, true })
+				cancel()
+			}
+		})
+	}
+	asking.Wait()
+	return holder, found
+}
+
+func (s *Server) hasNodeConn(_ context.Context, req *op.NodeConnRequest) (*op.NodeConnReply, error) {
+	nodeID, err := s.resolveNode(req.Target)
+	_, connected := s.nodes.get(nodeID)
+	return &op.NodeConnReply{Connected: connected}, err
 }
 
 func (s *Server) resolveNode(target op.Target) (string, error) {

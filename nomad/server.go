@@ -5,15 +5,18 @@ package nomad
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"sync"
 
 	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/raft"
 
 	"github.com/drover-sched/drover/internal/op"
 	"github.com/drover-sched/drover/internal/wire"
 	"github.com/drover-sched/drover/nomad/consensus"
+	"github.com/drover-sched/drover/nomad/membership"
 	"github.com/drover-sched/drover/nomad/state"
 )
 
@@ -24,6 +27,9 @@ type Server struct {
 
 	store     *state.Store
 	consensus *consensus.Node
+	gossip    *membership.Pool
+	roster    membership.Roster
+	peerAddr  string // where the other servers reach this one
 	handlers  op.Mux
 	peers     *wire.Pool
 	nodes     nodeRoutes
@@ -45,11 +51,7 @@ func New(config Config) (*Server, error) {
 	s.leader.set(leadership{})
 	s.addHandlers()
 
-	s.consensus, err = consensus.Open(consensus.Config{
-		Dir: config.DataDir, Address: config.RPC.Advertise, Alone: config.BootstrapExpect == 1, Tuning: config.Raft,
-		Store: s.store, Dial: dialer.DialRaft, Logger: config.Logger.Named("raft"),
-	})
-	if err != nil {
+	if err := s.open(dialer); err != nil {
 		ln.Close()
 		return nil, err
 	}
@@ -57,12 +59,37 @@ func New(config Config) (*Server, error) {
 	var ctx context.Context
 	ctx, s.stop = context.WithCancel(context.Background())
 	listener := &wire.Listener{
-		Handler: s, Raft: s.consensus.Serve, TLS: config.RPC.ListenTLS, AllowPlain: config.RPC.AllowPlain,
+		Handler: s, Raft: s.serveRaft, TLS: config.RPC.ListenTLS, AllowPlain: config.RPC.AllowPlain,
 		HandshakeTimeout: config.RPC.HandshakeTimeout, MaxConnsPerHost: config.RPC.MaxConnsPerHost, Logger: dialer.Logger,
 	}
 	s.running.Go(func() { listener.Serve(ctx, ln) })
 	s.running.Go(func() { s.followLeadership(ctx) })
+	if config.BootstrapExpect > 1 {
+		s.running.Go(func() { s.cluster().Form(ctx, config.BootstrapExpect) })
+	}
 	return s, nil
+}
+
+// open starts Raft and gossip, or neither.
+func (s *Server) open(dialer wire.Dialer) error {
+	gossipAddr, err := s.config.Gossip.Advertised()
+	if err != nil {
+		return err
+	}
+	addr := membership.PeerAddr(gossipAddr.IP, s.RPCAddr())
+	s.peerAddr = string(addr)
+	s.consensus, err = consensus.Open(consensus.Config{
+		Dir: s.config.DataDir, Address: addr, Alone: s.config.BootstrapExpect == 1, Tuning: s.config.Raft,
+		Locate: func(recorded raft.Server) raft.ServerAddress { return s.roster.Servers().Locate(recorded) },
+		Store:  s.store, Dial: dialer.DialRaft, Logger: s.logger.Named("raft"),
+	})
+	if err != nil {
+		return err
+	}
+	if err := s.openGossip(); err != nil {
+		return errors.Join(err, s.consensus.Close())
+	}
+	return nil
 }
 
 func (s *Server) addHandlers() {
@@ -77,15 +104,17 @@ func (s *Server) addHandlers() {
 	s.handleNodes()
 	s.handleSessions()
 	s.handleStatus()
+	s.handleQuorum()
 }
 
-// RPCAddr returns the address at which others reach this server.
+// RPCAddr returns the address at which clients reach this server.
 func (s *Server) RPCAddr() string { return s.config.RPC.Advertise }
 
 // Shutdown stops the server, which stays a member of its cluster.
 func (s *Server) Shutdown() error {
 	s.stop()
 	err := s.consensus.Close() // fails the writes that handlers and duties are waiting for
+	err = errors.Join(err, s.gossip.Close())
 	s.peers.Close()
 	s.running.Wait()
 	return err

@@ -63,7 +63,7 @@ func (s *Server) renewSession(nodeID string, reply *op.NodeUpdateReply) error {
 	ttl, nodes := t.heartbeats.Heard(nodeID)
 	reply.HeartbeatTTL, reply.NumNodes = ttl, int32(nodes)
 	reply.LeaderRPCAddr, reply.SchedulingEligibility = s.RPCAddr(), node.SchedulingEligibility
-	reply.Servers = []*op.ServerInfo{{RPCAdvertiseAddr: s.RPCAddr(), Datacenter: s.config.Datacenter}}
+	reply.Servers = s.liveServers()
 	return nil
 }
 

@@ -2,11 +2,11 @@ package nomad
 
 import (
 	"context"
-	"net"
 	"strconv"
 
+	"github.com/hashicorp/serf/serf"
+
 	"github.com/drover-sched/drover/internal/op"
-	"github.com/drover-sched/drover/internal/version"
 )
 
 func (s *Server) handleStatus() {
@@ -21,6 +21,10 @@ func (s *Server) handleStatus() {
 	})
 	op.Handle(&s.handlers, op.ListPeers, s.listPeers)
 	op.Handle(&s.handlers, op.ListMembers, s.listMembers)
+	op.Handle(&s.handlers, op.HasNodeConn, s.hasNodeConn)
+	op.Handle(&s.handlers, op.GetRaftStats, func(context.Context, *op.QueryOptions) (*op.RaftStats, error) {
+		return s.consensus.Progress(), nil
+	})
 }
 
 func (s *Server) listPeers(context.Context, *op.QueryOptions) (*[]string, error) {
@@ -32,17 +36,22 @@ func (s *Server) listPeers(context.Context, *op.QueryOptions) (*[]string, error)
 }
 
 func (s *Server) listMembers(context.Context, *op.QueryOptions) (*op.MembersReply, error) {
-	host, port, err := net.SplitHostPort(s.RPCAddr())
-	self := &op.Member{
-		Name: s.config.Name + "." + s.config.Region, Addr: net.ParseIP(host), Status: "alive",
-		Tags: map[string]string{
-			"role": "drover", "id": string(s.consensus.ID), "region": s.config.Region, "dc": s.config.Datacenter,
-			"rpc_addr": host, "port": port, "build": version.Nomad,
-		},
+	reply := &op.MembersReply{ServerName: s.config.Name, ServerRegion: s.config.Region, ServerDC: s.config.Datacenter}
+	for _, m := range s.gossip.Members() {
+		reply.Members = append(reply.Members, new(memberOf(m)))
 	}
-	return &op.MembersReply{
-		ServerName: s.config.Name, ServerRegion: s.config.Region, ServerDC: s.config.Datacenter, Members: []*op.Member{self},
-	}, err
+	return reply, nil
+}
+
+// Member returns this server's own entry in gossip.
+func (s *Server) Member() op.Member { return memberOf(s.gossip.Self()) }
+
+func memberOf(m serf.Member) op.Member {
+	return op.Member{
+		Name: m.Name, Addr: m.Addr, Port: m.Port, Tags: m.Tags, Status: m.Status.String(),
+		ProtocolMin: m.ProtocolMin, ProtocolMax: m.ProtocolMax, ProtocolCur: m.ProtocolCur,
+		DelegateMin: m.DelegateMin, DelegateMax: m.DelegateMax, DelegateCur: m.DelegateCur,
+	}
 }
 
 // HasLeader reports whether this server knows a leader that is ready.
@@ -57,5 +66,6 @@ func (s *Server) Stats() map[string]map[string]string {
 			"bootstrap": strconv.FormatBool(s.config.BootstrapExpect == 1), "known_regions": "1",
 		},
 		"raft": s.consensus.Stats(),
+		"serf": s.gossip.Stats(),
 	}
 }

@@ -22,10 +22,11 @@ import (
 	"github.com/drover-sched/drover/internal/op"
 )
 
-// Config is what the API serves. Every field is required.
+// Config is what the API serves. Every field but Gossip is required.
 type Config struct {
 	Caller op.Caller
 	Agent  Agent
+	Gossip Gossip // nil unless the agent is a server
 	Region string // for the requests that name none
 	Logger hclog.Logger
 }
@@ -41,6 +42,7 @@ func routes() []route {
 	return slices.Concat(
 		agentRoutes(),
 		allocRoutes(),
+		clusterRoutes(),
 		deploymentRoutes(),
 		evalRoutes(),
 		fileRoutes(),

@@ -18,10 +18,6 @@ const missing = `
 
 /v1/acl/{rest...}
 
-/v1/agent/force-leave
-/v1/agent/join
-/v1/agent/keyring/{action}
-
 /v1/agent/host
 /v1/agent/monitor
 /v1/agent/monitor/export
@@ -70,10 +66,6 @@ DELETE /v1/evaluations
 
 /v1/node/pool/{rest...}
 /v1/node/pools
-
-/v1/operator/autopilot/configuration
-/v1/operator/autopilot/health
-/v1/operator/raft/{action}
 
 /v1/operator/keyring/{rest...}
 

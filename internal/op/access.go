@@ -2,7 +2,7 @@ package op
 
 // Access says who may call an operation.
 //
-// Servers enforce ScopeNodeItself always. The other scopes describe what an ACL
+// Servers enforce ScopeNodeItself and ScopeServerItself always. The other scopes describe what an ACL
 // token needs, and admit everyone while ACLs are off.
 type Access struct {
 	Scope Scope
@@ -13,8 +13,9 @@ type Access struct {
 type Scope uint8
 
 const (
-	ScopeAnyone     Scope = iota + 1
-	ScopeNodeItself       // a client, by its identity or its secret
+	ScopeAnyone       Scope = iota + 1
+	ScopeNodeItself         // a client, by its identity or its secret
+	ScopeServerItself       // another server, by its certificate if names are verified
 	ScopeNamespace
 	ScopeNode
 	ScopeNodePool
@@ -41,10 +42,14 @@ const (
 )
 
 var (
-	anyone     = Access{Scope: ScopeAnyone}
-	nodeItself = Access{Scope: ScopeNodeItself}
-	nodeRead   = Access{Scope: ScopeNode, Needs: CapRead}
-	nodeWrite  = Access{Scope: ScopeNode, Needs: CapWrite}
+	anyone        = Access{Scope: ScopeAnyone}
+	nodeItself    = Access{Scope: ScopeNodeItself}
+	serverItself  = Access{Scope: ScopeServerItself}
+	management    = Access{Scope: ScopeManagement}
+	operatorRead  = Access{Scope: ScopeOperator, Needs: CapRead}
+	operatorWrite = Access{Scope: ScopeOperator, Needs: CapWrite}
+	nodeRead      = Access{Scope: ScopeNode, Needs: CapRead}
+	nodeWrite     = Access{Scope: ScopeNode, Needs: CapWrite}
 )
 
 func inNamespace(needs Capability) Access { return Access{Scope: ScopeNamespace, Needs: needs} }

@@ -19,12 +19,17 @@ import (
 // enqueueTimeout bounds a write's wait for its place in the log.
 const enqueueTimeout = 30 * time.Second
 
+// callTimeout bounds a dial or a call to another server. Raft extends it for snapshots.
+const callTimeout = 5 * time.Second
+
 // Config is what a Node is made from.
 type Config struct {
 	// Dir holds the log and the snapshots. If it is empty, they are kept in memory.
 	Dir string
 	// Address is where the other servers reach this one.
-	Address string
+	Address raft.ServerAddress
+	// Locate gives the present address of a server, which may have moved since Raft recorded it.
+	Locate func(raft.Server) raft.ServerAddress
 	// Alone makes a server that has no state form a cluster by itself.
 	Alone  bool
 	Tuning Tuning
@@ -54,8 +59,9 @@ type Node struct {
 
 	storage   *storage
 	streams   *streamLayer
-	transport *raft.NetworkTransport
+	transport *announcer
 	elections chan raft.Observation
+	closing   chan struct{}
 }
 
 // Open restores the store from disk and starts Raft.
@@ -66,14 +72,21 @@ func Open(config Config) (*Node, error) {
 	}
 	n := &Node{
 		ID: storage.id, storage: storage,
-		streams: newStreamLayer(config.Address, config.Dial), elections: make(chan raft.Observation, 1),
+		streams: newStreamLayer(string(config.Address), config.Dial), elections: make(chan raft.Observation, 1), closing: make(chan struct{}),
 	}
-	n.transport = raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
-		Stream: n.streams, MaxPool: 3, Timeout: 10 * time.Second, Logger: config.Logger, MsgpackUseNewTimeFormat: true,
-	})
+	addresses := &directory{self: raft.Server{ID: n.ID, Address: config.Address}, locate: config.Locate}
+	n.transport = &announcer{
+		followers: map[raft.ServerID]*follower{},
+		NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+			Stream: n.streams, ServerAddressProvider: addresses, MaxPool: 3, Timeout: callTimeout, Logger: config.Logger,
+			MaxRPCsInFlight:         1, // a pipeline would bypass the announcer
+			MsgpackUseNewTimeFormat: true,
+		}),
+	}
 	if err := n.start(config); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot start Raft: %w", err), n.transport.Close(), storage.close())
 	}
+	addresses.raft.Store(n.Raft)
 	return n, nil
 }
 
@@ -87,6 +100,9 @@ func (n *Node) start(config Config) error {
 		*timeout *= time.Duration(config.Tuning.Multiplier)
 	}
 
+	if err := n.recoverQuorum(config, settings); err != nil {
+		return err
+	}
 	disk := n.storage
 	hasState, err := raft.HasExistingState(disk.logs, disk.stable, disk.snapshots)
 	if err != nil {
@@ -98,31 +114,27 @@ func (n *Node) start(config Config) error {
 			return err
 		}
 	}
-	machine := &machine{store: config.Store, logger: config.Logger}
-	if n.Raft, err = raft.NewRaft(settings, machine, disk.logs, disk.stable, disk.snapshots, n.transport); err != nil {
+	machine := &machine{store: config.Store, logger: config.Logger, onCommit: n.transport.commit}
+	stable := patientStore{StableStore: disk.stable, closing: n.closing, logger: config.Logger}
+	if n.Raft, err = raft.NewRaft(settings, machine, disk.logs, stable, disk.snapshots, n.transport); err != nil {
 		return err
 	}
 	n.RegisterObserver(raft.NewObserver(n.elections, false, func(o *raft.Observation) bool {
 		_, isElection := o.Data.(raft.LeaderObservation)
 		return isElection
 	}))
-	return n.CampaignIfAlone()
+	if servers := n.Servers(); len(servers) == 1 && servers[0].ID == n.ID {
+		return n.campaign()
+	}
+	return nil
 }
 
-// CampaignIfAlone spares the only voter of a cluster its wait for a leader that
-// cannot exist. Raft looks at once when its heartbeat timeout is lowered.
-func (n *Node) CampaignIfAlone() error {
-	if servers := n.Servers(); len(servers) != 1 || servers[0].ID != n.ID {
-		return nil
-	}
+// campaign spares a server its wait for a leader that cannot exist. Raft looks
+// at once when its heartbeat timeout is lowered.
+func (n *Node) campaign() error {
 	settings := n.ReloadableConfig()
 	settings.HeartbeatTimeout--
 	return n.ReloadConfig(settings)
-}
-
-// Servers returns the members of the cluster, as far as this one knows.
-func (n *Node) Servers() []raft.Server {
-	return n.GetConfiguration().Configuration().Servers // read from memory, and cannot fail
 }
 
 // Elections delivers a wake-up after the leader has changed. It is for one receiver.
@@ -137,16 +149,35 @@ func (n *Node) Append(ctx context.Context, entry []byte) (state.Outcome, error) 
 		return state.Outcome{}, context.Cause(ctx)
 	}
 	future := n.Apply(entry, enqueueTimeout)
-	switch err := future.Error(); {
-	case errors.Is(err, raft.ErrNotLeader), errors.Is(err, raft.ErrLeadershipTransferInProgress):
-		return state.Outcome{}, op.ErrNoLeader
-	case err != nil:
+	if err := n.await(future); err != nil {
 		return state.Outcome{}, err
 	}
 	return future.Response().(state.Outcome), nil
 }
 
-// Close stops Raft and releases its files.
+// Settle returns once all that was committed before has been applied. Only the leader can.
+func (n *Node) Settle() error { return n.await(n.Barrier(0)) }
+
+// await waits for a request to Raft, which leaves some unanswered when it shuts down.
+func (n *Node) await(future raft.Future) error {
+	answer := make(chan error, 1)
+	go func() { answer <- future.Error() }()
+	select {
+	case err := <-answer:
+		if errors.Is(err, raft.ErrNotLeader) || errors.Is(err, raft.ErrLeadershipTransferInProgress) {
+			return op.ErrNoLeader
+		}
+		return err
+	case <-n.closing:
+		return raft.ErrRaftShutdown
+	}
+}
+
+// Close stops Raft and releases its files. It does not wait for a silent peer.
 func (n *Node) Close() error {
-	return errors.Join(n.Shutdown().Error(), n.storage.close())
+	stopped := n.Shutdown()
+	close(n.closing)
+	err := errors.Join(n.transport.Close(), stopped.Error())
+	n.transport.stop()
+	return errors.Join(err, n.storage.close())
 }

@@ -12,11 +12,13 @@ import (
 
 // machine is the store as a raft.FSM.
 type machine struct {
-	store  *state.Store
-	logger hclog.Logger
+	store    *state.Store
+	logger   hclog.Logger
+	onCommit func(*raft.Log)
 }
 
 func (m *machine) Apply(entry *raft.Log) any {
+	m.onCommit(entry)
 	outcome, err := m.store.Apply(entry.Index, entry.Data)
 	if err != nil {
 		// Skipping the entry would set this server's state apart from the others', unnoticed.

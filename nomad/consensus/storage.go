@@ -41,7 +41,7 @@ func openStorage(dir string, logger hclog.Logger) (*storage, error) {
 		}, nil
 	}
 
-	dir = filepath.Join(dir, "raft")
+	idFile, dir := filepath.Join(dir, "node-id"), filepath.Join(dir, "raft")
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -61,10 +61,21 @@ func openStorage(dir string, logger hclog.Logger) (*storage, error) {
 	if s.logs, err = raft.NewLogCache(cachedEntries, db); err == nil {
 		s.id, err = serverID(db)
 	}
+	if err == nil {
+		err = publishID(idFile, s.id)
+	}
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return s, nil
+}
+
+// publishID keeps a copy of the ID where an operator who writes peers.json looks for it.
+func publishID(path string, id raft.ServerID) error {
+	if text, err := os.ReadFile(path); err == nil && string(text) == string(id) {
+		return nil
+	}
+	return os.WriteFile(path, []byte(id), 0o600)
 }
 
 func serverID(db *raftboltdb.BoltStore) (raft.ServerID, error) {

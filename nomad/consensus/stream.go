@@ -47,7 +47,13 @@ func (l *streamLayer) Accept() (net.Conn, error) {
 func (l *streamLayer) Dial(to raft.ServerAddress, timeout time.Duration) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(l.open, timeout)
 	defer cancel()
-	return l.dial(ctx, string(to))
+	conn, err := l.dial(ctx, string(to))
+	if err != nil {
+		return nil, err
+	}
+	// Closing the layer ends the calls that wait for a silent peer.
+	forget := context.AfterFunc(l.open, func() { conn.Close() })
+	return lentConn{Conn: conn, giveBack: func() { forget() }}, nil
 }
 
 func (l *streamLayer) Addr() net.Addr { return l.addr }
@@ -57,6 +63,7 @@ func (l *streamLayer) Close() error {
 	return nil
 }
 
+// lentConn tells its owner when Raft has closed it.
 type lentConn struct {
 	net.Conn
 	giveBack func()

@@ -27,6 +27,7 @@ func (r *Reader) SchedulerConfig() *model.SchedulerConfiguration {
 // InitCluster gives a new cluster its identity and its first settings. It does nothing to an older one.
 type InitCluster struct {
 	Scheduler model.SchedulerConfiguration
+	Autopilot model.AutopilotConfig
 }
 
 func (c InitCluster) apply(tx *Txn) (Done, error) {
@@ -34,6 +35,8 @@ func (c InitCluster) apply(tx *Txn) (Done, error) {
 		clusterTable.put(tx, &Cluster{ClusterID: tx.newID(), CreateTime: tx.now.UnixNano()})
 		c.Scheduler.CreateIndex, c.Scheduler.ModifyIndex = tx.index, tx.index
 		schedulerConfigTable.put(tx, &c.Scheduler)
+		c.Autopilot.CreateIndex, c.Autopilot.ModifyIndex = tx.index, tx.index
+		autopilotTable.put(tx, &c.Autopilot)
 	}
 	return Done{}, nil
 }

@@ -21,6 +21,7 @@ const Format = 1
 // kinds lists every command under the name that its entries carry. Names are stored, and never change.
 var kinds = []kind{
 	kindOf[InitCluster]("cluster.init"),
+	kindOf[SetAutopilot]("autopilot.set"),
 
 	kindOf[RegisterJob]("job.register"),
 	kindOf[DeregisterJob]("job.deregister"),

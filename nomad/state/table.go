@@ -14,6 +14,7 @@ var tables = []anyTable{
 	watermarkTable,
 	clusterTable,
 	schedulerConfigTable,
+	autopilotTable,
 	nodePoolTable,
 	nodeTable,
 	nodeLoadTable,
