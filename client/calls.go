@@ -110,6 +110,7 @@ func (c *Client) isTarget(target op.Target) bool {
 }
 
 func (c *Client) handle() {
+	c.handleIdentity()
 	allocfs.Register(&c.mux, c.files)
 	op.Handle(&c.mux, op.RestartAlloc, func(ctx context.Context, req *op.AllocRestartRequest) (*op.WriteMeta, error) {
 		return c.ask(ctx, req.AllocID, lifecycle.RestartAsked{Task: req.TaskName, All: req.AllTasks})

@@ -2,13 +2,19 @@ package nomad
 
 import (
 	"context"
+	"time"
 
+	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/op"
+	"github.com/drover-sched/drover/nomad/keyring"
 )
 
 // principal is who makes a call, resolved once from the request's token. The zero value is anonymous.
 type principal struct {
+	// nodeID is set for a node that has shown its secret, or an identity that is current.
 	nodeID string
+	// identity is the token, if one of the cluster's keys signed it. It may have expired.
+	identity *keyring.Identity
 }
 
 type principalKey struct{}
@@ -35,10 +41,28 @@ func (s *Server) authenticate(head *op.Envelope) principal {
 	if head.AuthToken == "" {
 		return principal{}
 	}
-	if node, ok := s.store.Read().NodeBySecret(head.AuthToken); ok {
+	now := s.store.Read()
+	if node, ok := now.NodeBySecret(head.AuthToken); ok {
 		return principal{nodeID: node.ID}
 	}
-	return principal{}
+	switch identity, ok := s.keys.Verify(now, head.AuthToken); {
+	case !ok:
+		return principal{}
+	case !identity.Current(time.Now()):
+		return principal{identity: identity}
+	default:
+		return principal{nodeID: identity.NodeID, identity: identity}
+	}
+}
+
+// mayRegister reports whether a caller with that token may register a node, which
+// is known or not. Whatever the token, the apply checks the secret of a known node.
+//
+// Refusing a credential that it cannot verify keeps a server that has lost its
+// data from adopting nodes, and stopping their tasks, before it is restored.
+func (p principal) mayRegister(token model.Credential, nodeID string, known bool) bool {
+	lapsed := p.identity != nil && p.identity.NodeID == nodeID && known
+	return token == "" || p.nodeID == nodeID || lapsed || keyring.IsIntroduction(token)
 }
 
 // requireNode refuses a caller that is not that very node.

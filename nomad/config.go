@@ -11,6 +11,7 @@ import (
 	"github.com/drover-sched/drover/nomad/consensus"
 	"github.com/drover-sched/drover/nomad/gc"
 	"github.com/drover-sched/drover/nomad/heartbeat"
+	"github.com/drover-sched/drover/nomad/keyring"
 	"github.com/drover-sched/drover/nomad/membership"
 )
 
@@ -34,6 +35,7 @@ type Config struct {
 	Raft      consensus.Tuning
 	Heartbeat heartbeat.Config
 	GC        gc.Config
+	Keyring   keyring.Config
 	Jobs      JobConfig
 
 	// Schedulers is how many cores scheduling may use. With 0, evaluations stay pending.
@@ -79,6 +81,7 @@ func DefaultConfig() Config {
 		Raft:      consensus.DefaultTuning(),
 		Heartbeat: heartbeat.DefaultConfig(),
 		GC:        gc.DefaultConfig(),
+		Keyring:   keyring.DefaultConfig(),
 		Jobs: JobConfig{
 			MaxCount: model.DefaultJobMaxCount, MaxSourceSize: 1_000_000,
 			DefaultPriority: model.DefaultJobPriority, MaxPriority: model.DefaultJobMaxPriority, ReviveOnResubmit: true,

@@ -10,6 +10,8 @@ import (
 	"github.com/drover-sched/drover/internal/op"
 	"github.com/drover-sched/drover/nomad/gc"
 	"github.com/drover-sched/drover/nomad/heartbeat"
+	"github.com/drover-sched/drover/nomad/keyring"
+	"github.com/drover-sched/drover/nomad/locks"
 	"github.com/drover-sched/drover/nomad/periodic"
 	"github.com/drover-sched/drover/nomad/planner"
 	"github.com/drover-sched/drover/nomad/progress"
@@ -26,6 +28,7 @@ const takeOverPause = 250 * time.Millisecond
 // term is what exists only while this server leads. A restored snapshot starts a new one.
 type term struct {
 	heartbeats *heartbeat.Tracker
+	locks      *locks.Keeper
 	planner    *planner.Planner
 	keeper     *quorum.Keeper
 }
@@ -36,10 +39,13 @@ func (s *Server) startTerm() (*term, []func(context.Context)) {
 	t := &term{
 		keeper:     quorum.NewKeeper(s.cluster(), s.store, evict),
 		heartbeats: heartbeat.NewTracker(s.config.Heartbeat, s.store, s.consensus, s.logger.Named("heartbeat")),
+		locks:      locks.NewKeeper(s.store, s.consensus, s.logger.Named("locks")),
 		planner:    &planner.Planner{Store: s.store, Log: s.consensus, Logger: s.logger.Named("scheduler")},
 	}
 	return t, []func(context.Context){
 		t.heartbeats.Run,
+		t.locks.Run,
+		keyring.Upkeep{Config: s.config.Keyring, Ring: &s.keys, Store: s.store, Log: s.consensus, Logger: s.logger.Named("keyring")}.Run,
 		t.keeper.Run,
 		func(ctx context.Context) { periodic.Run(ctx, s.store, s.consensus, s.logger.Named("periodic")) },
 		func(ctx context.Context) { gc.Run(ctx, s.config.GC, s.store, s.consensus, s.logger.Named("gc")) },

@@ -16,6 +16,7 @@ import (
 	"github.com/drover-sched/drover/internal/op"
 	"github.com/drover-sched/drover/internal/wire"
 	"github.com/drover-sched/drover/nomad/consensus"
+	"github.com/drover-sched/drover/nomad/keyring"
 	"github.com/drover-sched/drover/nomad/membership"
 	"github.com/drover-sched/drover/nomad/state"
 )
@@ -30,6 +31,7 @@ type Server struct {
 	gossip    *membership.Pool
 	roster    membership.Roster
 	peerAddr  string // where the other servers reach this one
+	keys      keyring.Ring
 	handlers  op.Mux
 	peers     *wire.Pool
 	nodes     nodeRoutes
@@ -103,6 +105,8 @@ func (s *Server) addHandlers() {
 	s.handleEvals()
 	s.handleNodes()
 	s.handleSessions()
+	s.handleRootKeys()
+	s.handleVariables()
 	s.handleStatus()
 	s.handleQuorum()
 }

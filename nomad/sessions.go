@@ -16,7 +16,7 @@ func (s *Server) handleSessions() {
 	op.Handle(&s.handlers, op.ReportAllocs, s.reportAllocs)
 	op.Handle(&s.handlers, op.EmitNodeEvents, s.emitNodeEvents)
 	handleRead(s, op.WatchAllocs, watchAllocs)
-	handleRead(s, op.FetchAllocs, fetchAllocs)
+	handleRead(s, op.FetchAllocs, s.fetchAllocs)
 }
 
 func (s *Server) registerNode(ctx context.Context, req *op.NodeRegisterRequest) (*op.NodeUpdateReply, error) {
@@ -24,10 +24,22 @@ func (s *Server) registerNode(ctx context.Context, req *op.NodeRegisterRequest) 
 	if err != nil {
 		return nil, err
 	}
-	reply, err := s.commitNode(ctx, state.RegisterNode{Node: node})
+	old, known := s.store.Read().Node(node.ID)
+	if !principalOf(ctx).mayRegister(req.AuthToken, node.ID, known) {
+		return nil, op.ErrPermissionDenied
+	}
+	if node.IdentitySigningKeyID = ""; known {
+		node.IdentitySigningKeyID = old.IdentitySigningKeyID
+	}
+	identity, keyID, err := s.nodeIdentity(ctx, node, false)
 	if err != nil {
 		return nil, err
 	}
+	reply, err := s.commitNode(ctx, state.RegisterNode{Node: node, SigningKeyID: keyID})
+	if err != nil {
+		return nil, err
+	}
+	reply.SignedIdentity = identity
 	return reply, s.renewSession(node.ID, reply)
 }
 
@@ -47,6 +59,7 @@ func (s *Server) heartbeat(ctx context.Context, req *op.HeartbeatRequest) (*op.N
 			return nil, err
 		}
 	}
+	reply.SignedIdentity = s.renewIdentity(ctx, node, req.ForceIdentityRenewal)
 	return reply, s.renewSession(node.ID, reply)
 }
 
@@ -86,8 +99,8 @@ func watchAllocs(ctx context.Context, now *state.Reader, req *op.NodeRequest) (*
 	return reply, nil
 }
 
-func fetchAllocs(ctx context.Context, now *state.Reader, req *op.AllocsRequest) (*op.AllocsReply, error) {
-	reply := &op.AllocsReply{}
+func (s *Server) fetchAllocs(ctx context.Context, now *state.Reader, req *op.AllocsRequest) (reply *op.AllocsReply, err error) {
+	reply = &op.AllocsReply{}
 	for _, id := range req.AllocIDs {
 		alloc, ok := now.Alloc(id)
 		if !ok {
@@ -97,6 +110,14 @@ func fetchAllocs(ctx context.Context, now *state.Reader, req *op.AllocsRequest) 
 			return nil, err
 		}
 		reply.Allocs, reply.Index = append(reply.Allocs, alloc), max(reply.Index, alloc.ModifyIndex)
+	}
+	// Only Nomad's own client expects identities that it has not asked for.
+	if node, ok := now.Unwatched().Node(principalOf(ctx).nodeID); ok && node.Attributes["drover.version"] == "" {
+		for i, alloc := range reply.Allocs {
+			if reply.Allocs[i], err = s.withTaskIdentities(ctx, now, alloc); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return reply, nil
 }

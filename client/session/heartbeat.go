@@ -113,6 +113,9 @@ func (r *round) adopt(reply *op.NodeUpdateReply) {
 		m.HighestIndex = max(m.HighestIndex, reply.Index)
 		if reply.SignedIdentity != nil {
 			m.Identity = *reply.SignedIdentity
+			r.renewalAsked.Store(false)
+			close(r.identified)
+			r.identified = make(chan struct{})
 		}
 		if len(advertised) > 0 {
 			m.Servers = advertised
@@ -122,7 +125,8 @@ func (r *round) adopt(reply *op.NodeUpdateReply) {
 }
 
 func (r *round) heartbeat(ctx context.Context) error {
-	reply, err := call(ctx, r, callTimeout, op.Heartbeat, &op.HeartbeatRequest{NodeID: r.config.Node.ID, Status: model.NodeReady})
+	req := &op.HeartbeatRequest{NodeID: r.config.Node.ID, Status: model.NodeReady, ForceIdentityRenewal: r.renewalAsked.Load()}
+	reply, err := call(ctx, r, callTimeout, op.Heartbeat, req)
 	if err != nil {
 		return fmt.Errorf("heartbeat: %w", err)
 	}
@@ -139,6 +143,7 @@ func (r *round) keepBeating(ctx context.Context) error {
 		select {
 		case <-time.After(max(r.Stats().HeartbeatTTL/2, minHeartbeatPause)):
 		case <-r.beat:
+		case <-r.renewal:
 		case <-ctx.Done():
 			return ctx.Err()
 		}

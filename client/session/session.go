@@ -14,6 +14,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -92,11 +93,16 @@ type Session struct {
 	held    map[string]uint64 // owned by the current round's watch
 	retry   wakeup            // cuts the pause between rounds short
 
+	renewalAsked atomic.Bool // until a new identity has come
+	renewal      wakeup      // brings the heartbeat that asks for it forward
+
 	mu      sync.Mutex // guards the rest
 	memory  Memory
 	stats   Stats
 	conn    Conn          // nil between rounds
 	dialled chan struct{} // closed when conn is next set
+
+	identified chan struct{} // closed when an identity next comes
 }
 
 // New returns a session that does nothing until Run.
@@ -111,6 +117,9 @@ func New(config Config) *Session {
 		retry:   newWakeup(),
 		memory:  config.Memory,
 		dialled: make(chan struct{}),
+
+		renewal:    newWakeup(),
+		identified: make(chan struct{}),
 	}
 }
 

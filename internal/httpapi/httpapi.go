@@ -48,10 +48,12 @@ func routes() []route {
 		fileRoutes(),
 		jobRoutes(),
 		jobVersionRoutes(),
+		keyringRoutes(),
 		launchRoutes(),
 		nodeRoutes(),
 		scalingRoutes(),
 		statusRoutes(),
+		variableRoutes(),
 	)
 }
 

@@ -11,7 +11,6 @@ import (
 // without a method stands for all methods.
 const missing = `
 /
-/.well-known/jwks.json
 /.well-known/openid-configuration
 /ui
 /ui/{page...}
@@ -42,9 +41,6 @@ const missing = `
 /v1/client/allocation/{id}/stats
 /v1/client/stats
 
-/v1/client/identity
-/v1/client/identity/renew
-
 /v1/client/metadata
 
 /v1/deployment/unblock/{id}
@@ -66,8 +62,6 @@ DELETE /v1/evaluations
 
 /v1/node/pool/{rest...}
 /v1/node/pools
-
-/v1/operator/keyring/{rest...}
 
 /v1/operator/scheduler/configuration
 
@@ -92,9 +86,6 @@ DELETE /v1/evaluations
 
 /v1/search
 /v1/search/fuzzy
-
-/v1/var/{path...}
-/v1/vars
 
 /v1/volume/{rest...}
 /v1/volumes

@@ -22,11 +22,17 @@ type withStatus struct {
 	body   any
 }
 
+// noContent is the response whose status is 204.
+type noContent struct{}
+
 // Here and below, a write fails only if the client has gone, and then there is nobody to tell.
 func (r *request) writeJSON(body any) error {
 	status := http.StatusOK
 	switch special := body.(type) {
 	case nil:
+		return nil
+	case noContent:
+		r.out.WriteHeader(http.StatusNoContent)
 		return nil
 	case withStatus:
 		status, body = special.status, special.body

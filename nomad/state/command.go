@@ -51,6 +51,17 @@ var kinds = []kind{
 	kindOf[PromoteDeployment]("deployment.promote"),
 	kindOf[JudgeAllocs]("deployment.judge"),
 
+	kindOf[AddRootKey]("key.add"),
+	kindOf[ActivateRootKey]("key.activate"),
+	kindOf[RemoveRootKey]("key.remove"),
+	kindOf[SetNodeKey]("key.node"),
+	kindOf[RekeyVariables]("key.rekey"),
+
+	kindOf[PutVariable]("variable.put"),
+	kindOf[DeleteVariable]("variable.delete"),
+	kindOf[AcquireLock]("variable.lock"),
+	kindOf[ReleaseLock]("variable.unlock"),
+
 	kindOf[RegisterNode]("node.register"),
 	kindOf[ReviveNode]("node.revive"),
 	kindOf[ExpireNodes]("node.expire"),

@@ -12,6 +12,8 @@ import (
 // RegisterNode stores what a client says of its machine. Of a known node the servers' own fields are kept.
 type RegisterNode struct {
 	Node *model.Node
+	// SigningKeyID is that of the identity which the node is given, if any.
+	SigningKeyID string
 }
 
 func (c RegisterNode) apply(tx *Txn) (NodeWritten, error) {
@@ -32,6 +34,7 @@ func (c RegisterNode) apply(tx *Txn) (NodeWritten, error) {
 	}
 	tx.ensureNodePool(node.NodePool, "")
 	changed := !known || !deep.Equal(node, old)
+	node.IdentitySigningKeyID = cmp.Or(c.SigningKeyID, node.IdentitySigningKeyID)
 	tx.writeNode(old, node)
 	if changed && node.Status == model.NodeReady {
 		return tx.evaluateNode(node), nil

@@ -126,7 +126,7 @@ func (tx *Txn) storePlan(plan *model.Plan, job *model.Job) {
 			})
 		}
 	}
-	evicted := map[model.NamespacedID]bool{}
+	evicted, signingKeyID := map[model.NamespacedID]bool{}, tx.ActiveKeyID()
 	for _, alloc := range plan.Place {
 		tx.evictFor(alloc, evicted)
 		if previous, ok := tx.Alloc(alloc.PreviousAllocation); ok {
@@ -134,7 +134,7 @@ func (tx *Txn) storePlan(plan *model.Plan, job *model.Job) {
 			linked.NextAllocation = alloc.ID
 			tx.writeAlloc(previous, &linked)
 		}
-		alloc.AllocModifyIndex = tx.index
+		alloc.AllocModifyIndex, alloc.SigningKeyID = tx.index, signingKeyID
 		tx.writeAlloc(nil, alloc)
 	}
 }

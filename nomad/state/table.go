@@ -28,6 +28,8 @@ var tables = []anyTable{
 	evalTable,
 	deploymentTable,
 	allocTable,
+	rootKeyTable,
+	variableTable,
 }
 
 // anyTable is a table whose row type does not matter.

@@ -31,6 +31,7 @@ type Changes struct {
 	Nodes       []Change[model.Node]
 	Deployments []Change[model.Deployment]
 	Schedules   []Change[Schedule]
+	Variables   []Change[model.SealedVariable]
 
 	// Settings is set if the scheduler's configuration or a node pool changed.
 	Settings bool

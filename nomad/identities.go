@@ -1,0 +1,79 @@
+package nomad
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/nomad/keyring"
+	"github.com/drover-sched/drover/nomad/state"
+)
+
+// forcedRenewalWait is how long a heartbeat that insists on an identity waits for the first key. It is well within a client's patience.
+const forcedRenewalWait = 3 * time.Second
+
+// nodeIdentity returns a new identity for a node, and the ID of its key, if it
+// is due one or insists. Until the cluster has a key the node lives on its secret.
+func (s *Server) nodeIdentity(ctx context.Context, node *model.Node, insists bool) (_ *model.Credential, keyID string, _ error) {
+	now := s.store.Read()
+	ttl := now.NodeIdentityTTL(node.NodePool)
+	if !insists && !keyring.DueForNode(node, principalOf(ctx).identity, ttl, time.Now()) || !keyring.TakesIdentities(node) {
+		return nil, "", nil
+	}
+	if insists {
+		waiting, cancel := context.WithTimeout(ctx, forcedRenewalWait)
+		defer cancel()
+		if later, err := keyring.Await(waiting, s.store, now); err == nil {
+			now = later
+		}
+	}
+	key, err := s.keys.Active(now)
+	if errors.Is(err, keyring.ErrNoKey) {
+		return nil, "", nil
+	} else if err != nil {
+		return nil, "", err
+	}
+	token, err := key.Sign(keyring.NodeClaims(s.config.Region, node, time.Now(), ttl))
+	return &token, key.ID, err
+}
+
+// renewIdentity returns the identity that goes with the reply to a heartbeat, or nil.
+// A failure, as on a full disk, does not fail the heartbeat: the next one tries again.
+func (s *Server) renewIdentity(ctx context.Context, node *model.Node, insists bool) *model.Credential {
+	token, keyID, err := s.nodeIdentity(ctx, node, insists)
+	if err == nil && token != nil && keyID != node.IdentitySigningKeyID {
+		_, err = commit(ctx, s, state.SetNodeKey{NodeID: node.ID, KeyID: keyID})
+	}
+	if err != nil {
+		s.logger.Warn("cannot renew a node's identity", "node_id", node.ID, "error", err)
+		return nil
+	}
+	return token
+}
+
+// withTaskIdentities returns an allocation as a Nomad client expects it: with the default identity of each task.
+func (s *Server) withTaskIdentities(ctx context.Context, now *state.Reader, alloc *model.Allocation) (*model.Allocation, error) {
+	group, ok := alloc.Group()
+	if !ok || alloc.ClientStatus.Terminal() {
+		return alloc, nil
+	}
+	now, err := keyring.Await(ctx, s.store, now.Unwatched())
+	if err != nil {
+		return nil, err
+	}
+	signed := new(*alloc)
+	signed.SigningKeyID = cmp.Or(alloc.SigningKeyID, now.ActiveKeyID()) // the first key takes on those placed before it
+	key, err := s.keys.Key(now, signed.SigningKeyID)
+	if err != nil {
+		return nil, err
+	}
+	signed.SignedIdentities = map[string]model.Credential{}
+	for _, task := range group.Tasks {
+		if signed.SignedIdentities[task.Name], err = key.Sign(keyring.TaskClaims(s.config.Region, alloc, task.Name)); err != nil {
+			return nil, err
+		}
+	}
+	return signed, nil
+}
