@@ -38,6 +38,10 @@ func (a *agent) serverConfig(c *config.Config, dirs dirs, logger hclog.Logger) n
 	to.GC.Ages.Deployment = s.DeploymentGCThreshold.Or(to.GC.Ages.Deployment)
 	to.GC.Ages.Node = s.NodeGCThreshold.Or(to.GC.Ages.Node)
 
+	override(&to.Keyring.RotationThreshold, s.RootKeyRotationThreshold.Value())
+	override(&to.Keyring.GCInterval, s.RootKeyGCInterval.Value())
+	to.Keyring.GCThreshold = s.RootKeyGCThreshold.Or(to.Keyring.GCThreshold)
+
 	to.Jobs.MaxCount = valueOr(s.JobMaxCount, to.Jobs.MaxCount)
 	to.Jobs.DefaultPriority = valueOr(s.JobDefaultPriority, to.Jobs.DefaultPriority)
 	to.Jobs.MaxPriority = valueOr(s.JobMaxPriority, to.Jobs.MaxPriority)

@@ -36,7 +36,7 @@ var gaps = []gap{
 
 	{warned, "clusters of several servers", `server.server_join server.retry_max server.retry_interval server.encrypt
 		server.rejoin_after_leave autopilot`},
-	{warned, "the keyring", "server.root_key_gc_interval server.root_key_gc_threshold server.root_key_rotation_threshold server.oidc_issuer"},
+	{warned, "OIDC discovery", "server.oidc_issuer"},
 	{warned, "drains", "client.drain_on_shutdown"},
 	{warned, "ACLs", "acl server.acl_token_gc_threshold server.client_introduction"},
 	{warned, "Consul", "consul"},
