@@ -10,6 +10,8 @@ import (
 	"github.com/drover-sched/drover/command/eval"
 	"github.com/drover-sched/drover/command/job"
 	"github.com/drover-sched/drover/command/node"
+	"github.com/drover-sched/drover/command/operator"
+	"github.com/drover-sched/drover/command/server"
 	"github.com/drover-sched/drover/command/system"
 	"github.com/drover-sched/drover/command/tls"
 )
@@ -18,12 +20,14 @@ import (
 func Tree() cmd.Tree {
 	return cmd.Tree{
 		Commands: slices.Concat(
-			[]cmd.Command{fmtCommand, statusCommand, versionCommand},
+			[]cmd.Command{agentInfoCommand, fmtCommand, statusCommand, versionCommand},
 			agent.Commands,
 			alloc.Commands,
 			eval.Commands,
 			job.Commands,
 			node.Commands,
+			operator.Commands,
+			server.Commands,
 			system.Commands,
 			tls.Commands,
 		),
