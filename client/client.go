@@ -90,6 +90,7 @@ func (c *Client) runnerHost() runner.Host {
 		AllocDir:       c.config.AllocDir,
 		Env:            taskenv.Host{Node: c.node, Region: c.config.Region, Env: taskenv.Inherit(os.Environ(), denied)},
 		Drivers:        drivers,
+		Steps:          c.steps(),
 		MaxKillTimeout: c.config.MaxKillTimeout,
 		Save:           c.store.Put,
 		Logger:         c.config.Logger,

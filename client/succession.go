@@ -11,6 +11,7 @@ import (
 
 	"github.com/drover-sched/drover/client/allocdir"
 	"github.com/drover-sched/drover/client/runner"
+	"github.com/drover-sched/drover/client/setup"
 	"github.com/drover-sched/drover/internal/model"
 )
 
@@ -78,7 +79,7 @@ func inherit(allocDir string, alloc *model.Allocation, group *model.TaskGroup) e
 	dir := allocdir.New(allocDir, alloc.ID)
 	err = errors.Join(dir.Build(), move("alloc/data"))
 	for _, task := range group.Tasks {
-		err = errors.Join(err, runner.BuildTaskDir(dir, task), move(filepath.Join(task.Name, "local")))
+		err = errors.Join(err, setup.BuildTaskDir(dir, task), move(filepath.Join(task.Name, "local")))
 	}
 	return err
 }

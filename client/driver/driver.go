@@ -98,6 +98,8 @@ type Logs struct {
 // Run is what is known of a run that was started.
 type Run struct {
 	StartedAt time.Time
+	// PID is the main process as this host sees it, or 0 if there is none or the driver cannot tell.
+	PID int
 	// Exit is nil while the run goes on.
 	Exit *Exit
 }

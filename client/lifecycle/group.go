@@ -59,6 +59,9 @@ func (s *step) converge() {
 		s.judgeHealth()
 		return
 	}
+	for _, t := range s.tasks(func(t *Task, _ *model.Task) bool { return t.Doomed }) {
+		s.stop(t)
+	}
 	if !s.stopping() {
 		s.considerStopping()
 	}
@@ -74,6 +77,7 @@ func (s *step) converge() {
 			t.Admitted = true
 			s.start(t)
 		}
+		s.payDebts(t)
 	}
 	s.judgeHealth()
 }
@@ -124,11 +128,11 @@ func (m Machine) cutOffDeadline() time.Time {
 	return m.Wish.CutOffSince.Add(*disconnect.StopOnClientAfter)
 }
 
-// mustStop reports whether the stop of the allocation concerns t. Poststop
-// tasks are spared, unless nothing ran that they could clean up after.
+// mustStop reports whether t is doomed, or the stop of the allocation concerns it.
+// Poststop tasks are spared, unless nothing ran that they could clean up after.
 func (s *step) mustStop(t *Task) bool {
-	if !s.stopping() {
-		return false
+	if t.Doomed || !s.stopping() {
+		return t.Doomed
 	}
 	return !isPoststop(s.spec(t)) || s.Wish.Destroyed || s.none(func(other *Task, _ *model.Task) bool { return other.Runs > 0 })
 }

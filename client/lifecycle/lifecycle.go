@@ -7,6 +7,12 @@
 //	next, effects := machine.Step(event, now)
 //
 // The first event of every Machine, new or restored, is Resumed.
+//
+// When a task's file or token changes, the task is Owed an Action: a signal, a
+// script or a restart. The Debt is stored before the change, and ends in one of
+// two ways. It is Delivered to a live process, a signal only once that process
+// seems to have a handler; or it is Settled by a start, which reads the new
+// files itself. So no change is lost, and none fails a task for its timing.
 package lifecycle
 
 import (
@@ -55,7 +61,7 @@ type Phase string
 const (
 	Waiting  Phase = "waiting"  // for its turn, or until Due to restart
 	Stranded Phase = "stranded" // went down with the host; waits to hear that it is still wanted
-	Starting Phase = "starting" // its run is recorded, and may or may not have a process
+	Starting Phase = "starting" // its run is recorded, and is being set up or launched
 	Running  Phase = "running"
 	Draining Phase = "draining" // in its shutdown delay, until Due
 	Killing  Phase = "killing"  // has had its kill signal; is killed at Due
@@ -73,6 +79,12 @@ type Task struct {
 	Admitted bool
 	// Rerun says that the process is being killed to be started again.
 	Rerun bool
+	// Doomed says that the task has failed, and is being stopped on its own account.
+	Doomed bool
+	// Done names the parts of its set-up that are never repeated.
+	Done    []string
+	Debts   []Debt
+	Guesses []Guess
 	// Attempts counts the restarts used in the window that opened at WindowStart.
 	Attempts    int
 	WindowStart time.Time
@@ -105,6 +117,10 @@ func (s State) Ended() bool {
 // Step returns the machine after an event, and what its owner must now do.
 func (m Machine) Step(ev Event, now time.Time) (Machine, []Effect) {
 	m.State.Tasks = slices.Clone(m.State.Tasks)
+	for i := range m.State.Tasks {
+		t := &m.State.Tasks[i]
+		t.Debts, t.Guesses = slices.Clone(t.Debts), slices.Clone(t.Guesses)
+	}
 	s := &step{Machine: m, now: now}
 	ev.apply(s)
 	s.converge()
@@ -115,7 +131,7 @@ func (m Machine) Step(ev Event, now time.Time) (Machine, []Effect) {
 func (m Machine) Due(now time.Time) time.Time {
 	times := []time.Time{m.State.StopAt, m.cutOffDeadline(), m.healthyAt(), m.healthDeadline()}
 	for _, t := range m.State.Tasks {
-		times = append(times, t.Due)
+		times = append(append(times, t.Due), t.debtTimes()...)
 	}
 	times = slices.DeleteFunc(times, func(t time.Time) bool { return !t.After(now) })
 	if len(times) == 0 {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"syscall"
 	"time"
 
 	"github.com/drover-sched/drover/client/driver"
@@ -138,6 +139,18 @@ func restartSignaled(reason string) *model.TaskEvent {
 func signaling(signal string) *model.TaskEvent {
 	return detailed(model.EventSignaling, "Task being sent a signal", "signal", signal)
 }
+
+func signalingFor(sig syscall.Signal, reason string) *model.TaskEvent {
+	e := detailed(model.EventSignaling, reason, "task_signal", sig.String())
+	e.TaskSignal = sig.String()
+	return e
+}
+
+// HookMessage returns an event that only informs.
+func HookMessage(text string) *model.TaskEvent { return plain(model.EventHookMessage, text) }
+
+// Fatal returns an event that fails its task, whatever the restart policy.
+func Fatal(text string) *model.TaskEvent { return failing(plain(model.EventKilling, text)) }
 
 func killing(timeout time.Duration) *model.TaskEvent {
 	e := detailed(model.EventKilling, fmt.Sprintf("Sent interrupt. Waiting %v before force killing", timeout), "kill_timeout", timeout.String())

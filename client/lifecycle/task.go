@@ -20,9 +20,13 @@ func (Resumed) apply(s *step) {
 	}
 	for _, t := range s.tasks(every) {
 		lastEnded := t.Runs
+		t.rewindDebts()
+		if t.hasProcess() {
+			s.do(Resume{s.latestRun(t)})
+		}
 		switch t.Phase {
 		case Starting:
-			s.do(Start{s.latestRun(t)})
+			s.do(Start{Run: s.latestRun(t), Again: true})
 			lastEnded--
 		case Running, Draining:
 			s.do(Watch{s.latestRun(t)})
@@ -46,7 +50,7 @@ func (s *step) start(t *Task) {
 	}
 	t.Runs++
 	t.Phase, t.Due = Starting, time.Time{}
-	s.do(Start{s.latestRun(t)})
+	s.do(Start{Run: s.latestRun(t)})
 }
 
 func (e Started) apply(s *step) {
@@ -65,9 +69,14 @@ func (e StartFailed) apply(s *step) {
 		return
 	}
 	s.do(Release{e.Run})
+	if errors.Is(e.Err, ErrCalledOff) {
+		s.announceKill(t)
+		s.die(t)
+		return
+	}
 	t.record(startFailure(e.Err), s.now)
 	switch {
-	case s.mustStop(t):
+	case s.mustStop(t) || t.Report.Failed:
 		s.die(t)
 	case driver.IsRecoverable(e.Err):
 		s.applyRestartPolicy(t)
@@ -83,6 +92,7 @@ func (e Exited) apply(s *step) {
 	}
 	s.do(Release{e.Run})
 	t.record(terminated(e.Exit), s.now)
+	t.rewindDebts()
 	switch {
 	case s.mustStop(t):
 		if t.Phase != Running {
@@ -91,6 +101,8 @@ func (e Exited) apply(s *step) {
 		s.die(t)
 	case t.Rerun:
 		s.restart(t, "", 0)
+	case s.guessedWrong(t, e.Exit):
+		s.restart(t, "A change was signalled before the task could handle it", 0)
 	case e.Exit.Successful() && s.runsToCompletion(t):
 		s.die(t)
 	default:
@@ -106,6 +118,7 @@ func (e Vanished) apply(s *step) {
 		return
 	}
 	s.do(Release(e))
+	t.rewindDebts()
 	t.record(plain(model.EventRestoreFailed, "The task's process was not found; its host may have restarted"), s.now)
 	policy := s.restartPolicy(t)
 	staysDown := policy.Attempts == 0 && policy.Mode == model.RestartModeFail &&
@@ -176,6 +189,7 @@ func (s *step) fail(t *Task, reason string) {
 
 func (s *step) die(t *Task) {
 	t.Phase, t.Due, t.Rerun = Dead, time.Time{}, false
+	t.Debts, t.Guesses = nil, nil
 	t.Report.FinishedAt = s.now.UTC()
 }
 
@@ -192,10 +206,10 @@ func (s *step) interrupt(t *Task) {
 func (s *step) stop(t *Task) {
 	switch t.Phase {
 	case Waiting, Stranded:
-		t.record(killing(s.killTimeout(t)), s.now)
+		s.announceKill(t)
 		s.die(t)
 	case Running:
-		t.record(killing(s.killTimeout(t)), s.now)
+		s.announceKill(t)
 		s.drain(t)
 	case Draining:
 		if s.skipsDelays() || !s.now.Before(t.Due) {
@@ -204,9 +218,17 @@ func (s *step) stop(t *Task) {
 	case Killing:
 		if t.Rerun {
 			t.Rerun = false
-			t.record(killing(s.killTimeout(t)), s.now)
+			s.announceKill(t)
 		}
-	case Starting, Dead: // a start cannot be called off, so its outcome is awaited
+	case Starting: // it may be too late, so the outcome is awaited
+		s.do(CallOff{s.latestRun(t)})
+	case Dead:
+	}
+}
+
+func (s *step) announceKill(t *Task) {
+	if !t.Doomed { // else its own event has said why
+		t.record(killing(s.killTimeout(t)), s.now)
 	}
 }
 
@@ -226,8 +248,8 @@ func (s *step) drain(t *Task) {
 }
 
 func startFailure(err error) *model.TaskEvent {
-	if _, ok := errors.AsType[SetupError](err); ok {
-		return setupFailure(err)
+	if explained, ok := errors.AsType[explainedError](err); ok {
+		return explained.event
 	}
 	if _, ok := errors.AsType[*driver.ConfigError](err); ok {
 		return failedValidation(err)

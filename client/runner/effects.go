@@ -3,17 +3,10 @@ package runner
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
 	"time"
 
-	"github.com/golang/snappy"
-
-	"github.com/drover-sched/drover/client/allocdir"
 	"github.com/drover-sched/drover/client/driver"
 	"github.com/drover-sched/drover/client/lifecycle"
-	"github.com/drover-sched/drover/client/taskenv"
 	"github.com/drover-sched/drover/internal/model"
 )
 
@@ -29,7 +22,20 @@ func (r *Runner) perform(ctx context.Context, effect lifecycle.Effect) error {
 	case lifecycle.Await:
 		r.spawn(ctx, func() lifecycle.Event { r.host.Await(ctx, alloc); return lifecycle.Unblocked{} })
 	case lifecycle.Start:
-		r.spawn(ctx, func() lifecycle.Event { return r.start(ctx, alloc, e.Run) })
+		r.beginStart(ctx, e)
+	case lifecycle.CallOff:
+		r.lane(ctx, e.Task).callOff()
+	case lifecycle.Resume:
+		r.beginResume(ctx, e.Run)
+	case lifecycle.Probe:
+		if d, ok := r.host.Drivers[taskOf(alloc, e.Run).Driver]; ok {
+			r.helpers.Go(func() { r.probe(ctx, d, e) })
+		}
+	case lifecycle.Deliver:
+		if d, ok := r.host.Drivers[taskOf(alloc, e.Run).Driver]; ok {
+			task := r.lane(ctx, e.Task).task
+			r.spawn(ctx, func() lifecycle.Event { return r.deliver(ctx, d, task, e) })
+		}
 	case lifecycle.Watch:
 		r.spawn(ctx, func() lifecycle.Event { return r.watch(ctx, alloc, e.Run) })
 	case lifecycle.Interrupt:
@@ -46,16 +52,17 @@ func (r *Runner) perform(ctx context.Context, effect lifecycle.Effect) error {
 
 // spawn does slow work aside, and sends its outcome as an event.
 func (r *Runner) spawn(ctx context.Context, work func() lifecycle.Event) {
-	r.helpers.Go(func() {
-		event := work()
-		if ctx.Err() != nil {
-			return // the work was abandoned, which says nothing of the task
-		}
-		select {
-		case r.inbox <- message{event: event}:
-		case <-ctx.Done():
-		}
-	})
+	r.helpers.Go(func() { r.send(ctx, work()) })
+}
+
+func (r *Runner) send(ctx context.Context, event lifecycle.Event) {
+	if ctx.Err() != nil {
+		return // the work was abandoned, which says nothing of the task
+	}
+	select {
+	case r.inbox <- message{event: event}:
+	case <-ctx.Done():
+	}
 }
 
 func taskOf(alloc *model.Allocation, run lifecycle.Run) *model.Task {
@@ -91,84 +98,6 @@ func (r *Runner) signal(ctx context.Context, run lifecycle.Run, name string) err
 	})
 }
 
-func (r *Runner) start(ctx context.Context, alloc *model.Allocation, run lifecycle.Run) lifecycle.Event {
-	task := taskOf(alloc, run)
-	spec, err := r.prepare(alloc, task, run.ID)
-	if err != nil {
-		return lifecycle.StartFailed{Run: run, Err: err}
-	}
-	d, ok := r.host.Drivers[task.Driver]
-	if !ok {
-		return lifecycle.StartFailed{Run: run, Err: fmt.Errorf("this client has no driver %q", task.Driver)}
-	}
-	started, err := d.Start(ctx, spec)
-	if err != nil {
-		return lifecycle.StartFailed{Run: run, Err: err}
-	}
-	return lifecycle.Started{Run: run, At: started.StartedAt}
-}
-
-// prepare builds what a run needs, and resolves its spec.
-func (r *Runner) prepare(alloc *model.Allocation, task *model.Task, id driver.RunID) (driver.Spec, error) {
-	dir := r.dir.Task(task.Name)
-	env := taskenv.New(r.host.Env, alloc, task, dir)
-	if err := build(dir, alloc.Job, task); err != nil {
-		return driver.Spec{}, lifecycle.SetupFailed(err)
-	}
-	config, err := env.Config(task.Config)
-	if err != nil {
-		return driver.Spec{}, &driver.ConfigError{Err: err}
-	}
-	spec := driver.Spec{ID: id, Dir: dir, Config: config, Env: env.Vars, User: env.Expand(task.User)}
-	if logs := task.LogConfig; logs != nil {
-		spec.Logs = driver.Logs{Disabled: logs.Disabled, MaxFiles: logs.MaxFiles, MaxFileBytes: int64(logs.MaxFileSizeMB) << 20}
-	}
-	return spec, nil
-}
-
-// BuildTaskDir creates whatever is missing of a task's directories.
-func BuildTaskDir(dir allocdir.Dir, task *model.Task) error {
-	secretsMB := 0
-	if task.Resources != nil {
-		secretsMB = task.Resources.SecretsMB
-	}
-	if err := dir.Build(); err != nil {
-		return err
-	}
-	return dir.Task(task.Name).Build(secretsMB)
-}
-
-func build(dir allocdir.TaskDir, job *model.Job, task *model.Task) error {
-	if err := BuildTaskDir(dir.Alloc, task); err != nil {
-		return err
-	}
-	if task.DispatchPayload == nil || task.DispatchPayload.File == "" || len(job.Payload) == 0 {
-		return nil
-	}
-	if err := writePayload(dir, task.DispatchPayload.File, job.Payload); err != nil {
-		return fmt.Errorf("writing the dispatch payload: %w", err)
-	}
-	return nil
-}
-
-// writePayload puts a new file in place, whatever an earlier run left under its name.
-func writePayload(dir allocdir.TaskDir, file string, compressed []byte) error {
-	payload, err := snappy.Decode(nil, compressed)
-	if err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(dir.Path())
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	path := filepath.Join(filepath.Base(dir.Local()), file)
-	if err := errors.Join(root.MkdirAll(filepath.Dir(path), 0o777), root.RemoveAll(path)); err != nil {
-		return err
-	}
-	return root.WriteFile(path, payload, 0o666)
-}
-
 // watch outlasts a driver that fails for a while: that is no evidence about the task.
 func (r *Runner) watch(ctx context.Context, alloc *model.Allocation, run lifecycle.Run) lifecycle.Event {
 	d, ok := r.host.Drivers[taskOf(alloc, run).Driver]
@@ -183,10 +112,7 @@ func (r *Runner) watch(ctx context.Context, alloc *model.Allocation, run lifecyc
 		if !warned && ctx.Err() == nil {
 			r.logger.Warn("cannot watch a task's process; trying again", "task", run.Task, "error", err)
 		}
-		select {
-		case <-time.After(retryPause):
-		case <-ctx.Done():
-		}
+		sleep(ctx, retryPause)
 	}
 	return lifecycle.Vanished{Run: run}
 }

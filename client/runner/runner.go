@@ -1,5 +1,6 @@
 // Package runner carries out what package lifecycle decides. One goroutine
-// owns each allocation; all else sends it events.
+// owns each allocation; all else sends it events. What precedes a start is
+// a list of steps, described in package setup.
 package runner
 
 import (
@@ -15,6 +16,7 @@ import (
 	"github.com/drover-sched/drover/client/allocdir"
 	"github.com/drover-sched/drover/client/driver"
 	"github.com/drover-sched/drover/client/lifecycle"
+	"github.com/drover-sched/drover/client/setup"
 	"github.com/drover-sched/drover/client/state"
 	"github.com/drover-sched/drover/client/taskenv"
 	"github.com/drover-sched/drover/internal/model"
@@ -29,6 +31,7 @@ type Host struct {
 	AllocDir       string
 	Env            taskenv.Host
 	Drivers        map[string]driver.Driver
+	Steps          []setup.Step
 	MaxKillTimeout time.Duration
 	// Save stores a record durably.
 	Save func(state.Record) error
@@ -55,31 +58,38 @@ type Runner struct {
 	saved    state.Record
 	unsaved  bool               // the latest save failed
 	deferred []lifecycle.Effect // wait for a save
+	lanes    map[string]*lane   // by task
+	ending   bool               // ended is closed, or about to be
 
-	mu     sync.Mutex // guards the rest
-	wish   lifecycle.Wish
-	status *model.Allocation
+	mu       sync.Mutex // guards the rest
+	wish     lifecycle.Wish
+	status   *model.Allocation
+	launches map[string]Launch // by task
 }
 
 type message struct {
 	event lifecycle.Event
 	reply chan<- error // nil, or with room for one
+	// durable has the reply say whether the event's result was stored.
+	durable bool
 }
 
 // New returns the runner of an allocation, new or restored. It does nothing until Run.
 func New(host *Host, wish lifecycle.Wish, from lifecycle.State) *Runner {
 	machine := lifecycle.Machine{Wish: wish, State: from, MaxKillTimeout: host.MaxKillTimeout}
 	return &Runner{
-		host:    host,
-		logger:  host.Logger.With("alloc_id", wish.Alloc.ID),
-		dir:     allocdir.New(host.AllocDir, wish.Alloc.ID),
-		wake:    make(chan struct{}, 1),
-		inbox:   make(chan message),
-		ended:   make(chan struct{}),
-		stopped: make(chan struct{}),
-		machine: machine,
-		wish:    wish,
-		status:  machine.Status(),
+		host:     host,
+		logger:   host.Logger.With("alloc_id", wish.Alloc.ID),
+		dir:      allocdir.New(host.AllocDir, wish.Alloc.ID),
+		wake:     make(chan struct{}, 1),
+		inbox:    make(chan message),
+		ended:    make(chan struct{}),
+		stopped:  make(chan struct{}),
+		machine:  machine,
+		lanes:    map[string]*lane{},
+		launches: map[string]Launch{},
+		wish:     wish,
+		status:   machine.Status(),
 	}
 }
 
@@ -111,7 +121,7 @@ func (r *Runner) Status() *model.Allocation {
 	return r.status
 }
 
-// Ended is closed once all tasks are dead.
+// Ended is closed once all tasks are dead, and nothing of their set-up is at work.
 func (r *Runner) Ended() <-chan struct{} { return r.ended }
 
 // Stopped is closed when Run has returned.
@@ -119,9 +129,22 @@ func (r *Runner) Stopped() <-chan struct{} { return r.stopped }
 
 // Ask delivers a user's request, and returns its refusal if there is one.
 func (r *Runner) Ask(ctx context.Context, request lifecycle.Event) error {
+	return r.exchange(ctx, message{event: request})
+}
+
+// tell is setup.Config.Tell.
+func (r *Runner) tell(ctx context.Context, event lifecycle.Event) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return r.exchange(ctx, message{event: event, durable: true})
+}
+
+func (r *Runner) exchange(ctx context.Context, m message) error {
 	reply := make(chan error, 1)
+	m.reply = reply
 	select {
-	case r.inbox <- message{request, reply}:
+	case r.inbox <- m:
 		return <-reply
 	case <-r.stopped:
 		return op.ErrUnknownAlloc
@@ -134,12 +157,18 @@ func (r *Runner) Ask(ctx context.Context, request lifecycle.Event) error {
 func (r *Runner) Run(ctx context.Context) {
 	defer close(r.stopped)
 	defer r.helpers.Wait()
+	defer r.closeLanes(ctx, true)
 	timer := time.NewTimer(time.Hour)
 	defer timer.Stop()
 	next := message{event: lifecycle.Resumed{}}
 	for {
 		now := time.Now().Round(0) // wall time, as is all that is stored
 		refusal := r.step(ctx, next.event, now)
+		if next.durable {
+			if refusal = nil; r.unsaved {
+				refusal = setup.ErrUnsaved
+			}
+		}
 		if next.reply != nil {
 			next.reply <- refusal
 		}
@@ -194,6 +223,8 @@ func (r *Runner) step(ctx context.Context, event lifecycle.Event, now time.Time)
 	if !starting || !first { // a first start's outcome follows at once, and saves the servers a write
 		r.report(first)
 	}
+	r.closeLanes(ctx, false)
+	r.announceEnd()
 	return refusal
 }
 
@@ -249,11 +280,21 @@ func (r *Runner) report(always bool) {
 		r.mu.Unlock()
 		r.host.Report(status)
 	}
-	select {
-	case <-r.ended:
-	default:
-		if r.machine.State.Ended() {
-			close(r.ended)
-		}
+}
+
+func (r *Runner) announceEnd() {
+	if r.ending || !r.machine.State.Ended() {
+		return
 	}
+	r.ending = true
+	var busy []<-chan struct{}
+	for _, l := range r.lanes {
+		busy = append(busy, l.idle)
+	}
+	r.helpers.Go(func() {
+		for _, idle := range busy {
+			<-idle
+		}
+		close(r.ended)
+	})
 }

@@ -22,6 +22,9 @@ func (e Env) lookup(name string) (string, bool) {
 	if value, ok := e.Vars[name]; ok {
 		return value, true
 	}
+	if value, ok := e.values[name]; ok {
+		return value, true
+	}
 	node := e.host.Node
 	kind, key, _ := strings.Cut(name, ".")
 	var names map[string]string

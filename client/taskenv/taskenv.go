@@ -49,22 +49,40 @@ func Inherit(environ, denied []string) map[string]string {
 // Env is all that a task's references can name.
 type Env struct {
 	// Vars is the environment of the task's process.
+	Vars   map[string]string
+	host   Host
+	values map[string]string
+}
+
+// Extras are what a task's set-up adds to its environment.
+type Extras struct {
+	// Vars are variables that the task's env block can refer to and replace, such as NOMAD_TOKEN.
 	Vars map[string]string
-	host Host
+	// Values can be referred to by their full names, such as "secret.db.password", but are not variables.
+	Values map[string]string
+	// Overrides are variables that replace all others, and are taken as they are.
+	Overrides map[string]string
+}
+
+// NewExtras returns Extras that can be added to.
+func NewExtras() Extras {
+	return Extras{Vars: map[string]string{}, Values: map[string]string{}, Overrides: map[string]string{}}
 }
 
 // New returns the environment of one of the allocation's tasks. Each layer can
 // refer to those before it, not to itself: the node's and the allocation's
 // names, then meta, then the task's env block.
-func New(host Host, alloc *model.Allocation, task *model.Task, dir allocdir.TaskDir) Env {
-	e := Env{Vars: map[string]string{}, host: host}
+func New(host Host, alloc *model.Allocation, task *model.Task, dir allocdir.TaskDir, extras Extras) Env {
+	e := Env{Vars: map[string]string{}, host: host, values: maps.Clone(extras.Values)}
 	maps.Copy(e.Vars, host.Env)
 	e.addNames(alloc, task, dir)
 	if resources := alloc.AllocatedResources; resources != nil {
 		e.addResources(resources, task.Name)
 	}
+	maps.Copy(e.Vars, extras.Vars)
 	e.addLayer(metaVars(alloc, task))
 	e.addLayer(task.Env)
+	maps.Copy(e.Vars, extras.Overrides)
 	return e
 }
 

@@ -22,7 +22,7 @@ func TestReferences(t *testing.T) {
 		Node: &model.Node{Datacenter: "dc1", Attributes: map[string]string{"kernel.name": "linux"}},
 		Env:  Inherit([]string{"HOME=/home/x", "VAULT_TOKEN=secret"}, DefaultDenylist()),
 	}
-	env := New(host, alloc, task, allocdir.New("/allocs", "id").Task("t"))
+	env := New(host, alloc, task, allocdir.New("/allocs", "id").Task("t"), Extras{})
 	for text, want := range map[string]string{
 		"${B}":                                   "${A} dc1 /home/x ${VAULT_TOKEN}",
 		"${NOMAD_ALLOC_INDEX} ${NOMAD_TASK_DIR}": "3 /allocs/id/t/local",

@@ -69,6 +69,8 @@ const (
 	EventMainDead              TaskEventType = "Main Tasks Dead"
 	EventRestoreFailed         TaskEventType = "Failed Restoring Task"
 	EventReconnected           TaskEventType = "Reconnected"
+	EventHookMessage           TaskEventType = "Task hook message"
+	EventHookFailed            TaskEventType = "Task hook failed"
 	EventAllocUnhealthy        TaskEventType = "Alloc Unhealthy"
 )
 

@@ -1,0 +1,184 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/drover-sched/drover/client/driver"
+	"github.com/drover-sched/drover/client/lifecycle"
+	"github.com/drover-sched/drover/client/setup"
+	"github.com/drover-sched/drover/client/taskenv"
+	"github.com/drover-sched/drover/internal/model"
+)
+
+// maxResumePause bounds the pause between attempts to resume a set-up.
+const maxResumePause = 30 * time.Second
+
+// lane runs a task's set-ups, and its closing, one after the other. Only Run touches it.
+type lane struct {
+	task    *setup.Task // nil while the task is dead
+	callOff context.CancelFunc
+	idle    <-chan struct{} // closed when the latest work has returned
+}
+
+// lane returns the lane of a task that is not dead.
+func (r *Runner) lane(ctx context.Context, name string) *lane {
+	l := r.lanes[name]
+	if l == nil {
+		l = &lane{callOff: func() {}}
+		r.lanes[name] = l
+	}
+	if alloc := r.machine.Wish.Alloc; l.task == nil {
+		l.task = setup.New(ctx, setup.Config{
+			Steps: r.host.Steps, Host: r.host.Env, Alloc: alloc, Spec: taskOf(alloc, lifecycle.Run{Task: name}),
+			Dir: r.dir.Task(name), Tell: r.tell, Logger: r.logger.With("task", name),
+		})
+	}
+	return l
+}
+
+// queue calls off the lane's work, and has more follow it.
+func (r *Runner) queue(ctx context.Context, l *lane, work func(wanted context.Context)) {
+	l.callOff()
+	wanted, callOff := context.WithCancel(ctx)
+	previous, idle := l.idle, make(chan struct{})
+	l.callOff, l.idle = callOff, idle
+	r.helpers.Go(func() {
+		defer close(idle)
+		defer callOff()
+		if previous != nil {
+			<-previous
+		}
+		work(wanted)
+	})
+}
+
+// closeLanes ends what the set-ups of dead tasks, or of all, left running.
+func (r *Runner) closeLanes(ctx context.Context, all bool) {
+	for _, t := range r.machine.State.Tasks {
+		if l := r.lanes[t.Name]; l != nil && l.task != nil && (all || t.Phase == lifecycle.Dead) {
+			task := l.task
+			l.task = nil
+			r.queue(ctx, l, func(context.Context) { task.Close() })
+		}
+	}
+}
+
+func (r *Runner) pass(run lifecycle.Run) setup.Pass {
+	pass := setup.Pass{Run: run, Alloc: r.machine.Wish.Alloc}
+	for _, t := range r.machine.State.Tasks {
+		if t.Name == run.Task {
+			pass.Done = t.Done
+		}
+	}
+	return pass
+}
+
+func (r *Runner) beginStart(ctx context.Context, e lifecycle.Start) {
+	l, pass := r.lane(ctx, e.Task), r.pass(e.Run)
+	task := l.task
+	r.queue(ctx, l, func(wanted context.Context) {
+		d, ok := r.host.Drivers[task.Spec.Driver]
+		if !ok {
+			r.send(ctx, lifecycle.StartFailed{Run: e.Run, Err: fmt.Errorf("this client has no driver %q", task.Spec.Driver)})
+			return
+		}
+		run, err := driver.Run{}, driver.ErrNoRun
+		if e.Again {
+			run, err = d.Recover(ctx, e.ID)
+		}
+		found := err == nil
+		if errors.Is(err, driver.ErrNoRun) {
+			var spec driver.Spec
+			if spec, err = r.prepare(wanted, task, pass); wanted.Err() != nil {
+				err = lifecycle.ErrCalledOff
+			} else if err == nil {
+				run, err = d.Start(ctx, spec) // past calling off: only its outcome says whether there is a process
+			}
+		}
+		if err != nil {
+			r.send(ctx, lifecycle.StartFailed{Run: e.Run, Err: err})
+			return
+		}
+		if r.send(ctx, lifecycle.Started{Run: e.Run, At: run.StartedAt}); found {
+			r.resume(wanted, task, pass)
+		}
+	})
+}
+
+func (r *Runner) beginResume(ctx context.Context, run lifecycle.Run) {
+	l, pass := r.lane(ctx, run.Task), r.pass(run)
+	task := l.task
+	r.queue(ctx, l, func(wanted context.Context) { r.resume(wanted, task, pass) })
+}
+
+// resume repeats the set-up of a process that outlived the last agent, until it succeeds.
+func (r *Runner) resume(ctx context.Context, task *setup.Task, pass setup.Pass) {
+	pass.Resumed = true
+	for pause := retryPause; ; pause = min(2*pause, maxResumePause) {
+		_, err := r.prepare(ctx, task, pass)
+		if err == nil || ctx.Err() != nil {
+			return
+		}
+		task.Logger.Warn("cannot resume the set-up of a running task; trying again", "error", err)
+		if !sleep(ctx, pause) {
+			return
+		}
+	}
+}
+
+// prepare takes a run through the steps, and resolves its spec.
+func (r *Runner) prepare(ctx context.Context, task *setup.Task, pass setup.Pass) (driver.Spec, error) {
+	env, err := task.Prepare(ctx, pass)
+	if err != nil {
+		return driver.Spec{}, lifecycle.SetupFailed(err)
+	}
+	spec, err := resolve(taskOf(pass.Alloc, pass.Run), env)
+	if err != nil {
+		return driver.Spec{}, err
+	}
+	spec.ID, spec.Dir = pass.Run.ID, task.Dir
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.launches[pass.Run.Task] = Launch{Spec: spec, Env: env}
+	return spec, nil
+}
+
+func resolve(task *model.Task, env taskenv.Env) (driver.Spec, error) {
+	config, err := env.Config(task.Config)
+	if err != nil {
+		return driver.Spec{}, &driver.ConfigError{Err: err}
+	}
+	spec := driver.Spec{Config: config, Env: env.Vars, User: env.Expand(task.User)}
+	if logs := task.LogConfig; logs != nil {
+		spec.Logs = driver.Logs{Disabled: logs.Disabled, MaxFiles: logs.MaxFiles, MaxFileBytes: int64(logs.MaxFileSizeMB) << 20}
+	}
+	return spec, nil
+}
+
+// Launch is what a run was started with. It must not be changed.
+type Launch struct {
+	Spec driver.Spec
+	Env  taskenv.Env
+}
+
+// Launch returns that of a task's latest run. There is none before the first
+// start, nor after a restart of the agent until the set-up has been resumed.
+func (r *Runner) Launch(task string) (Launch, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	launch, ok := r.launches[task]
+	return launch, ok
+}
+
+// sleep reports whether d passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
