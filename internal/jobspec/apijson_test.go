@@ -16,12 +16,12 @@ func TestAPIJSONRoundTrip(t *testing.T) {
 		must.NoError(t, err)
 		must.Eq(t, job, result.Job)
 		must.Eq(t, "json", result.Submission.Format)
-		must.StrContains(t, strings.Join(result.Warnings, "\n"), `"mbits" has no effect`)
+		must.StrContains(t, strings.Join(result.Warnings, "\n"), `"policies" has no effect`)
 	}
 }
 
 func TestAPIJSONDoesNotWarnOfRetiredKeysAtZero(t *testing.T) {
-	result, err := ParseAPIJSON(file("j", `{"TaskGroups": [{"Networks": [{"MBits": 0}], "MaxClientDisconnect": null}]}`))
+	result, err := ParseAPIJSON(file("j", `{"TaskGroups": [{"Tasks": [{"Vault": {"Policies": null}}]}]}`))
 	must.NoError(t, err)
 	must.SliceEmpty(t, result.Warnings)
 }

@@ -227,11 +227,11 @@ func TestFilesAreReadFromTheWorkingDirectory(t *testing.T) {
 	must.Eq(t, "${raw}", *mustParse(t, src).Name)
 }
 
-func TestRetiredKeysWarn(t *testing.T) {
+func TestWarnsOfTheRetiredKeysThatServersNeverSee(t *testing.T) {
 	result, err := Parse(source(inGroup(`network { mbits = 1 } ; vault { policies = ["p"] }`)))
 	must.NoError(t, err)
-	must.Len(t, 2, result.Warnings)
-	must.StrContains(t, result.Warnings[0], `j.hcl:3,11-16: Retired key; "mbits"`)
+	must.Len(t, 1, result.Warnings)
+	must.StrContains(t, result.Warnings[0], `j.hcl:4,9-17: Retired key; "policies"`)
 }
 
 func TestEncodings(t *testing.T) {
