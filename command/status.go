@@ -10,6 +10,7 @@ import (
 
 	"github.com/drover-sched/drover/command/alloc"
 	"github.com/drover-sched/drover/command/cmd"
+	"github.com/drover-sched/drover/command/deployment"
 	"github.com/drover-sched/drover/command/eval"
 	"github.com/drover-sched/drover/command/find"
 	"github.com/drover-sched/drover/command/job"
@@ -18,7 +19,7 @@ import (
 
 var statusCommand = cmd.Command{
 	Name:     "status",
-	Synopsis: "Show a job, allocation, evaluation or node",
+	Synopsis: "Show a job, allocation, evaluation, deployment or node",
 	Usage:    "[<id>]",
 	Help:     "The ID, or the start of one, decides what is shown. Without one, the command lists the jobs.",
 	Args:     cmd.Args{Max: 1},
@@ -43,6 +44,7 @@ func statusKinds() []statusKind {
 		{"Jobs", find.Jobs.MatchingIDs, &job.StatusCommand},
 		{"Allocs", find.Allocs.MatchingIDs, &alloc.StatusCommand},
 		{"Evals", find.Evals.MatchingIDs, &eval.StatusCommand},
+		{"Deployments", find.Deployments.MatchingIDs, &deployment.StatusCommand},
 		{"Nodes", find.Nodes.MatchingIDs, &node.StatusCommand},
 	}
 }

@@ -7,10 +7,12 @@ import (
 	"github.com/drover-sched/drover/command/agent"
 	"github.com/drover-sched/drover/command/alloc"
 	"github.com/drover-sched/drover/command/cmd"
+	"github.com/drover-sched/drover/command/deployment"
 	"github.com/drover-sched/drover/command/eval"
 	"github.com/drover-sched/drover/command/job"
 	"github.com/drover-sched/drover/command/node"
 	"github.com/drover-sched/drover/command/operator"
+	"github.com/drover-sched/drover/command/scaling"
 	"github.com/drover-sched/drover/command/server"
 	"github.com/drover-sched/drover/command/system"
 	"github.com/drover-sched/drover/command/tls"
@@ -23,11 +25,13 @@ func Tree() cmd.Tree {
 			[]cmd.Command{agentInfoCommand, fmtCommand, statusCommand, versionCommand},
 			agent.Commands,
 			alloc.Commands,
+			deployment.Commands,
 			eval.Commands,
 			job.Commands,
 			node.Commands,
 			operator.Commands,
 			server.Commands,
+			scaling.Commands,
 			system.Commands,
 			tls.Commands,
 		),

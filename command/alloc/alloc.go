@@ -7,10 +7,13 @@ import "github.com/drover-sched/drover/command/cmd"
 var Commands = []cmd.Command{
 	{
 		Name:     "alloc",
-		Synopsis: "Inspect allocations, their logs and their files",
+		Synopsis: "Inspect, restart and stop allocations",
 		Help:     "An allocation is one instance of a job's group, placed on a node.",
 	},
 	StatusCommand,
 	logsCommand,
 	fsCommand,
+	restartCommand,
+	signalCommand,
+	stopCommand,
 }

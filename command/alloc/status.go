@@ -13,6 +13,7 @@ import (
 
 	"github.com/drover-sched/drover/command/cmd"
 	"github.com/drover-sched/drover/command/find"
+	"github.com/drover-sched/drover/command/held"
 	"github.com/drover-sched/drover/command/view"
 )
 
@@ -87,6 +88,10 @@ func (c *status) list(ctx context.Context, env *cmd.Env) error {
 // printWhole leaves out what cannot be had from the node, as the rest matters most when that is down.
 func (c *status) printWhole(ctx context.Context, env *cmd.Env, alloc *api.Allocation) {
 	env.Pairs(c.summary(alloc, eligibleAt(ctx, env, alloc)))
+	if isHeld(ctx, env, alloc) {
+		env.Heading("Held")
+		env.Printf("This allocation has failed, and nothing will replace it until you ask:\n  %s", held.Command(alloc.Namespace, alloc.JobID))
+	}
 	env.Section("Allocation Addresses"+networkMode(alloc)+":", addresses(alloc), "")
 
 	ctx, cancel := context.WithTimeout(ctx, nodeWait)
@@ -104,6 +109,15 @@ func (c *status) printWhole(ctx context.Context, env *cmd.Env, alloc *api.Alloca
 	if err != nil && c.stats {
 		env.Err.Styled(cmd.Yellow, "\nCouldn't retrieve stats: %v", err)
 	}
+}
+
+// isHeld judges by the job's current version, and says no if that cannot be read.
+func isHeld(ctx context.Context, env *cmd.Env, alloc *api.Allocation) bool {
+	if alloc.ClientStatus != api.AllocClientStatusFailed {
+		return false
+	}
+	job, _, err := env.Client.Jobs().Info(alloc.JobID, cmd.Query(ctx, alloc.Namespace))
+	return err == nil && held.Is(alloc, job)
 }
 
 // eligibleAt says when a failed allocation will be replaced, or is zero.

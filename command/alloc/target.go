@@ -61,12 +61,16 @@ func groupOf(alloc *api.Allocation) api.TaskGroup {
 	return cmd.Value(new(cmd.Value(alloc.Job)).LookupTaskGroup(alloc.TaskGroup))
 }
 
-// onlyTask names the task that is meant when the user names none.
-func onlyTask(alloc *api.Allocation, d cmd.Detail) (string, error) {
-	var names []string
+func taskNames(alloc *api.Allocation) (names []string) {
 	for _, task := range groupOf(alloc).Tasks {
 		names = append(names, task.Name)
 	}
+	return names
+}
+
+// onlyTask names the task that is meant when the user names none.
+func onlyTask(alloc *api.Allocation, d cmd.Detail) (string, error) {
+	names := taskNames(alloc)
 	if len(names) != 1 {
 		return "", fmt.Errorf("Allocation %q is running the following tasks:\n  * %s\n\nPlease specify the task.",
 			d.ID(alloc.ID), strings.Join(names, "\n  * "))

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/hashicorp/nomad/api"
+	"golang.org/x/term"
 )
 
 // Streams are a process's standard streams.
@@ -45,16 +47,29 @@ func (e *Env) Report(err error) {
 // AllNamespaces reports whether the user asked for the namespace *.
 func (e *Env) AllNamespaces() bool { return e.Config.Namespace == api.AllNamespacesNamespace }
 
-// Confirm asks a question. Anything but a clear yes or no is an error, so a script never passes by accident.
-func (e *Env) Confirm(question string) (bool, error) {
-	fmt.Fprintf(e.Raw.Out, "%s [y/N] ", harmless(question))
+// Interactive reports whether standard input is a terminal.
+func (e *Env) Interactive() bool {
+	file, ok := e.Raw.In.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// Ask returns the answer to a question in lower case, or false if the input has ended.
+func (e *Env) Ask(question string) (answer string, ok bool) {
+	fmt.Fprintf(e.Raw.Out, "%s ", harmless(question))
 	if e.answers == nil {
 		e.answers = bufio.NewScanner(e.Raw.In)
 	}
-	if !e.answers.Scan() {
+	ok = e.answers.Scan()
+	return strings.ToLower(strings.TrimSpace(e.answers.Text())), ok
+}
+
+// Confirm asks a question. Anything but a clear yes or no is an error, so a script never passes by accident.
+func (e *Env) Confirm(question string) (bool, error) {
+	answer, ok := e.Ask(question + " [y/N]")
+	if !ok {
 		return false, errors.New("No answer on standard input. Pass -yes to go ahead without asking.")
 	}
-	switch strings.ToLower(strings.TrimSpace(e.answers.Text())) {
+	switch answer {
 	case "y", "yes":
 		return true, nil
 	case "", "n", "no":

@@ -13,6 +13,7 @@ import (
 
 	"github.com/drover-sched/drover/command/cmd"
 	"github.com/drover-sched/drover/command/find"
+	"github.com/drover-sched/drover/command/held"
 	"github.com/drover-sched/drover/command/view"
 )
 
@@ -169,12 +170,24 @@ func (c *status) printWork(env *cmd.Env, job *api.Job, r report) {
 		env.Printf("%s", strings.Join(groups, "\n\n"))
 	}
 	env.Section("Future Rescheduling Attempts", c.reschedules(job, r, time.Now()), "")
+	c.printHeld(env, job, r.Allocations)
 	if d := r.LatestDeployment; d != nil {
 		env.Heading("Latest Deployment")
 		env.Pairs(cmd.Pairs{{"ID", c.ID(d.ID)}, {"Status", d.Status}, {"Description", d.StatusDescription}})
 		env.Section("Deployed", view.DeploymentGroups(d), "")
 	}
 	env.Section("Allocations", view.Allocs(r.Allocations, c.Detail), "No allocations placed")
+}
+
+func (c *status) printHeld(env *cmd.Env, job *api.Job, allocs []*api.AllocationListStub) {
+	t := cmd.NewTable("Name", "Held Allocation")
+	for _, alloc := range held.Among(allocs, job) {
+		t.Add(alloc.Name, c.ID(alloc.ID))
+	}
+	if len(t) > 1 {
+		env.Section("Held", t, "")
+		env.Printf("\nThese have failed, and nothing will replace them until you ask:\n  %s", held.Command(cmd.Value(job.Namespace), *job.ID))
+	}
 }
 
 // unplaced gives the newest reasons why groups were not placed, as long as the job still waits for room.

@@ -36,7 +36,7 @@ func (m Monitor) Deployment(ctx context.Context, id string) error {
 }
 
 func (m Monitor) follow(ctx context.Context, id string) (*api.Deployment, error) {
-	m.headline("Monitoring deployment %q", m.ID(id))
+	m.Headline("Monitoring deployment %q", m.ID(id))
 	screen := display{out: m.Env.Printer}
 	deployment, err := watch(ctx, m, id, m.Env.Client.Deployments().Info, func(d *api.Deployment) (bool, error) {
 		text := fmt.Sprintf("%s\n\nDeployed\n%s", view.Deployment(d, m.Detail), view.DeploymentGroups(d))

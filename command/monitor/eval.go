@@ -20,7 +20,7 @@ func (m Monitor) Eval(ctx context.Context, id string) error {
 	var result error
 	var deploymentID string
 	for id != "" {
-		m.headline("Monitoring evaluation %q", m.ID(id))
+		m.Headline("Monitoring evaluation %q", m.ID(id))
 		progress := evalProgress{Monitor: m, status: api.EvalStatusPending, allocs: map[string]string{}}
 		eval, err := watch(ctx, m, id, m.Env.Client.Evaluations().Info, func(eval *api.Evaluation) (bool, error) {
 			ended := eval.Status != api.EvalStatusPending && eval.Status != api.EvalStatusBlocked
@@ -43,15 +43,15 @@ func (m Monitor) Eval(ctx context.Context, id string) error {
 
 func (m Monitor) conclude(eval *api.Evaluation) {
 	if len(eval.FailedTGAllocs) == 0 {
-		m.headline("Evaluation %q finished with status %q", m.ID(eval.ID), eval.Status)
+		m.Headline("Evaluation %q finished with status %q", m.ID(eval.ID), eval.Status)
 		return
 	}
-	m.headline("Evaluation %q finished with status %q but failed to place all allocations:", m.ID(eval.ID), eval.Status)
+	m.Headline("Evaluation %q finished with status %q but failed to place all allocations:", m.ID(eval.ID), eval.Status)
 	for group, metrics := range view.Sorted(eval.FailedTGAllocs) {
-		m.note("%s", view.Failure(group, metrics, "      "))
+		m.Note("%s", view.Failure(group, metrics, "      "))
 	}
 	if eval.BlockedEval != "" {
-		m.note("Evaluation %q waiting for additional capacity to place remainder", m.ID(eval.BlockedEval))
+		m.Note("Evaluation %q waiting for additional capacity to place remainder", m.ID(eval.BlockedEval))
 	}
 }
 
@@ -71,18 +71,18 @@ func (p *evalProgress) report(ctx context.Context, eval *api.Evaluation) error {
 	}
 	if !p.introduced {
 		if eval.NodeID != "" {
-			p.note("Evaluation triggered by node %q", p.ID(eval.NodeID))
+			p.Note("Evaluation triggered by node %q", p.ID(eval.NodeID))
 		}
-		p.note("Evaluation triggered by job %q", eval.JobID)
+		p.Note("Evaluation triggered by job %q", eval.JobID)
 	}
 	if eval.DeploymentID != p.deploymentID {
-		p.note("Evaluation within deployment: %q", p.ID(eval.DeploymentID))
+		p.Note("Evaluation within deployment: %q", p.ID(eval.DeploymentID))
 	}
 	for _, alloc := range slices.Backward(allocs) {
 		p.reportAlloc(alloc, eval)
 	}
 	if eval.Status != p.status {
-		p.note("Evaluation status changed: %q -> %q", p.status, eval.Status)
+		p.Note("Evaluation status changed: %q -> %q", p.status, eval.Status)
 	}
 	p.introduced, p.status, p.deploymentID = true, eval.Status, eval.DeploymentID
 	return nil
@@ -91,11 +91,11 @@ func (p *evalProgress) report(ctx context.Context, eval *api.Evaluation) error {
 func (p *evalProgress) reportAlloc(alloc *api.AllocationListStub, eval *api.Evaluation) {
 	switch before, known := p.allocs[alloc.ID]; {
 	case !known && alloc.CreateIndex < eval.CreateIndex:
-		p.note("Allocation %q modified: node %q, group %q", p.ID(alloc.ID), p.ID(alloc.NodeID), alloc.TaskGroup)
+		p.Note("Allocation %q modified: node %q, group %q", p.ID(alloc.ID), p.ID(alloc.NodeID), alloc.TaskGroup)
 	case !known:
-		p.note("Allocation %q created: node %q, group %q", p.ID(alloc.ID), p.ID(alloc.NodeID), alloc.TaskGroup)
+		p.Note("Allocation %q created: node %q, group %q", p.ID(alloc.ID), p.ID(alloc.NodeID), alloc.TaskGroup)
 	case before != alloc.ClientStatus:
-		p.note("Allocation %q status changed: %q -> %q (%s)", p.ID(alloc.ID), before, alloc.ClientStatus, alloc.ClientDescription)
+		p.Note("Allocation %q status changed: %q -> %q (%s)", p.ID(alloc.ID), before, alloc.ClientStatus, alloc.ClientDescription)
 	}
 	p.allocs[alloc.ID] = alloc.ClientStatus
 }

@@ -19,11 +19,13 @@ type Monitor struct {
 	cmd.Detail
 }
 
-func (m Monitor) headline(format string, args ...any) {
+// Headline prints the start or the end of a stage, with the time.
+func (m Monitor) Headline(format string, args ...any) {
 	m.Env.Styled(cmd.Bold, "==> %s: %s", cmd.Time(time.Now()), fmt.Sprintf(format, args...))
 }
 
-func (m Monitor) note(format string, args ...any) {
+// Note prints a step within a stage.
+func (m Monitor) Note(format string, args ...any) {
 	m.Env.Printf("    %s: %s", cmd.Time(time.Now()), fmt.Sprintf(format, args...))
 }
 

@@ -19,6 +19,15 @@ func Deployment(deployment *api.Deployment, d cmd.Detail) (p cmd.Pairs) {
 	return p
 }
 
+// Deployments lists deployments.
+func Deployments(deployments []*api.Deployment, d cmd.Detail) cmd.Table {
+	t := cmd.NewTable("ID", "Job ID", "Job Version", "Status", "Description")
+	for _, deployment := range deployments {
+		t.Add(d.ID(deployment.ID), deployment.JobID, deployment.JobVersion, deployment.Status, deployment.StatusDescription)
+	}
+	return t
+}
+
 // DeploymentGroups shows each group's progress. A column appears only if some group uses it.
 func DeploymentGroups(deployment *api.Deployment) cmd.Table {
 	var reverts, canaries, deadlines bool
