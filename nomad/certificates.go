@@ -4,7 +4,6 @@ import (
 	"context"
 	"net"
 	"slices"
-	"strings"
 
 	"github.com/drover-sched/drover/internal/op"
 	"github.com/drover-sched/drover/internal/wire"
@@ -33,16 +32,9 @@ func (s *Server) serveRaft(ctx context.Context, conn net.Conn) {
 // it was made within this process, or on a plain connection that the listener had to allow.
 func (s *Server) requireRole(ctx context.Context, roles ...string) error {
 	peer, _ := wire.PeerFrom(ctx)
-	if verify := s.config.RPC.VerifyNames; peer.Certificate == nil || verify == nil || !verify() {
+	if peer.Certificate == nil || slices.ContainsFunc(roles, func(role string) bool { return s.config.RPC.HasRole(peer.Certificate, role) }) {
 		return nil
 	}
-	names := append([]string{peer.Certificate.Subject.CommonName}, peer.Certificate.DNSNames...)
-	for _, role := range roles {
-		wanted := role + "." + s.config.Region + ".nomad"
-		if slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, wanted) }) {
-			return nil
-		}
-	}
-	s.logger.Warn("refused a peer whose certificate has another role or region", "peer", peer.Addr, "names", names, "roles", roles)
+	s.logger.Warn("refused a peer whose certificate has another role or region", "peer", peer.Addr, "names", peer.Certificate.DNSNames, "roles", roles)
 	return op.ErrPermissionDenied
 }

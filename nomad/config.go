@@ -2,6 +2,7 @@ package nomad
 
 import (
 	"crypto/tls"
+	"crypto/x509"
 	"runtime"
 	"time"
 
@@ -56,8 +57,8 @@ type RPCConfig struct {
 	ListenTLS, DialTLS func() *tls.Config
 	// AllowPlain, if set, says whether a connection may skip TLS although it is configured.
 	AllowPlain func() bool
-	// VerifyNames, if set, says whether a peer may do only what the role in its certificate allows.
-	VerifyNames func() bool
+	// HasRole says whether a certificate is that of a "server" or "client" of this region. It goes with ListenTLS.
+	HasRole func(cert *x509.Certificate, role string) bool
 }
 
 // JobConfig bounds the jobs that a server accepts.

@@ -34,6 +34,8 @@ type agent struct {
 	server *nomad.Server  // nil on a client alone
 	client *client.Client // nil on a server alone
 
+	joinFailed chan error // delivers if retry_join gives up
+
 	undo []func() error // in the order of starting
 }
 
@@ -79,6 +81,9 @@ func (a *agent) startParts(c *config.Config, root hclog.Logger) (err error) {
 			return err
 		}
 		a.onStop(a.server.Shutdown)
+		if err := a.joinServers(c.Server.Join()); err != nil {
+			return err
+		}
 		caller = a.server
 	}
 	if c.Client.Enabled {
@@ -88,7 +93,7 @@ func (a *agent) startParts(c *config.Config, root hclog.Logger) (err error) {
 		caller = a.client // it answers for its own node even without a leader
 	}
 	logger := root.Named("http")
-	api := httpapi.New(httpapi.Config{Caller: caller, Agent: a, Region: c.Region, Logger: logger})
+	api := httpapi.New(httpapi.Config{Caller: caller, Agent: a, Gossip: a.gossip(), Region: c.Region, Logger: logger})
 	a.onStop(a.http.serve(api, c, a.tls.HTTPSListener, logger))
 	return nil
 }
@@ -118,7 +123,7 @@ type shownConfig struct {
 
 type shownVersion struct{ Version, VersionPrerelease, VersionMetadata, Revision string }
 
-func (a *agent) Self(ctx context.Context) (*httpapi.Self, error) {
+func (a *agent) Self(context.Context) (*httpapi.Self, error) {
 	self := &httpapi.Self{
 		Config: shownConfig{a.config.Load(), shownVersion{
 			Version: version.Nomad, VersionMetadata: "drover." + version.Drover, Revision: version.Revision,
@@ -136,17 +141,7 @@ func (a *agent) Self(ctx context.Context) (*httpapi.Self, error) {
 		return self, nil
 	}
 	maps.Copy(self.Stats, a.server.Stats())
-	var query op.QueryOptions
-	query.Region = a.config.Load().Region
-	var pool op.MembersReply
-	if err := a.server.Call(ctx, op.ListMembers.Decl, &query, &pool); err != nil {
-		return nil, err
-	}
-	for _, member := range pool.Members {
-		if member.Name == pool.ServerName+"."+pool.ServerRegion {
-			self.Member = *member
-		}
-	}
+	self.Member = a.server.Member()
 	return self, nil
 }
 

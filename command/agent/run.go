@@ -50,7 +50,7 @@ func run(ctx context.Context, env *cmd.Env, source *config.Source) error {
 
 	leave, failure := a.wait(ctx, signals, source)
 	a.notify(daemon.SdNotifyStopping)
-	if err := errors.Join(failure, a.stopUnlessHurried(signals)); err != nil {
+	if err := errors.Join(failure, a.stopUnlessHurried(signals, leave)); err != nil {
 		return err
 	}
 	a.logger.Info("shutdown complete")
@@ -66,6 +66,8 @@ func (a *agent) wait(ctx context.Context, signals <-chan os.Signal, source *conf
 		select {
 		case <-ctx.Done():
 			return false, nil
+		case err := <-a.joinFailed:
+			return false, err
 		case err := <-a.http.failed:
 			return false, err
 		case sig := <-signals:
@@ -84,9 +86,14 @@ func (a *agent) wait(ctx context.Context, signals <-chan os.Signal, source *conf
 }
 
 // stopUnlessHurried stops the agent, but gives up on that at a second signal.
-func (a *agent) stopUnlessHurried(signals <-chan os.Signal) error {
+func (a *agent) stopUnlessHurried(signals <-chan os.Signal, leave bool) error {
 	stopped := make(chan error, 1)
-	go func() { stopped <- a.stop() }() // if abandoned, it ends with the process
+	go func() { // if abandoned, it ends with the process
+		if leave {
+			a.leaveCluster()
+		}
+		stopped <- a.stop()
+	}()
 	for {
 		select {
 		case err := <-stopped:
@@ -136,6 +143,7 @@ func (a *agent) announce(env *cmd.Env) {
 	advertised, bound := "HTTP: "+c.AdvertiseAddrs.HTTP, fmt.Sprint("HTTP: ", a.binds.HTTP)
 	if a.server != nil {
 		advertised, bound = advertised+"; RPC: "+c.AdvertiseAddrs.RPC, bound+"; RPC: "+a.binds.RPC
+		advertised, bound = advertised+"; Serf: "+c.AdvertiseAddrs.Serf, bound+"; Serf: "+a.binds.Serf
 	}
 	facts := [][2]string{
 		{"Advertise Addrs", advertised},

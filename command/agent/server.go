@@ -18,8 +18,9 @@ func (a *agent) serverConfig(c *config.Config, dirs dirs, logger hclog.Logger) n
 	to.RPC = nomad.RPCConfig{
 		Bind: a.binds.RPC, Advertise: c.AdvertiseAddrs.RPC,
 		HandshakeTimeout: c.Limits.RPCHandshakeTimeout.Value(), MaxConnsPerHost: *c.Limits.RPCMaxConnsPerClient,
-		ListenTLS: a.tls.RPCListener, DialTLS: a.tls.RPCDialer, AllowPlain: a.tls.AllowPlainRPC,
+		ListenTLS: a.tls.RPCListener, DialTLS: a.tls.RPCDialer, AllowPlain: a.tls.AllowPlainRPC, HasRole: a.tls.HasRole,
 	}
+	to.Gossip, to.Autopilot = a.gossipConfig(c), autopilotConfig(c.Autopilot)
 
 	override(&to.Raft.Multiplier, valueOr(s.RaftMultiplier, 0))
 	override(&to.Raft.SnapshotThreshold, uint64(valueOr(s.RaftSnapshotThreshold, 0)))

@@ -38,6 +38,7 @@ type Source struct{ current atomic.Pointer[configs] }
 
 type configs struct {
 	rpcListener, rpcDialer, httpsListener, nodeDialer *tls.Config
+	verifiedRegion                                    string // empty unless RPC peers must prove their role
 	allowPlainRPC                                     bool
 }
 
@@ -72,6 +73,17 @@ func (s *Source) NodeDialer() *tls.Config { return s.current.Load().nodeDialer }
 // AllowPlainRPC reports whether the RPC port also takes connections without TLS.
 func (s *Source) AllowPlainRPC() bool { return s.current.Load().allowPlainRPC }
 
+// HasRole reports whether an RPC peer may act as a "server" or "client" of this region.
+// Unless names are verified, any holder of a certificate may.
+func (s *Source) HasRole(cert *x509.Certificate, role string) bool {
+	region := s.current.Load().verifiedRegion
+	return region == "" || slices.Contains(namesOf(cert), Name(role, region))
+}
+
+func namesOf(cert *x509.Certificate) []string {
+	return append([]string{cert.Subject.CommonName}, cert.DNSNames...)
+}
+
 func load(s Settings) (*configs, error) {
 	c := &configs{allowPlainRPC: s.RPCUpgradeMode}
 	if !s.HTTP && !s.RPC {
@@ -84,6 +96,7 @@ func load(s Settings) (*configs, error) {
 	if s.RPC {
 		c.rpcListener, c.rpcDialer = listener(base, true), dialer(base, "")
 		if s.VerifyServerHostname {
+			c.verifiedRegion = s.Region
 			c.rpcDialer = dialer(base, Name("server", s.Region))
 			c.rpcListener.VerifyConnection = func(state tls.ConnectionState) error {
 				return checkRPCPeer(state.PeerCertificates[0], s.Region)
@@ -166,7 +179,7 @@ func Name(role, region string) string { return role + "." + region + ".nomad" }
 
 // checkRPCPeer admits this region's clients, and the servers of any region.
 func checkRPCPeer(cert *x509.Certificate, region string) error {
-	names := append([]string{cert.Subject.CommonName}, cert.DNSNames...)
+	names := namesOf(cert)
 	for _, name := range names {
 		rest, isServer := strings.CutPrefix(name, "server.")
 		if name == Name("client", region) || isServer && strings.HasSuffix(rest, ".nomad") {

@@ -137,6 +137,7 @@ func TestUnsupported(t *testing.T) {
 		{text: aClient + `vault { token = "t" }`, warning: "vault.token"},
 		{text: aClient + `acl { enabled = true }`, refusal: "0.hcl:3: acl.enabled"},
 		{text: aClient + `client { server_join { retry_join = ["provider=aws"] } }`, refusal: "provider="},
+		{text: aServer + `server { retry_join = ["provider=aws"] }`, refusal: "server.retry_join"},
 		{text: aServer + `keyring "awskms" {}`, refusal: "keyring.awskms"},
 	} {
 		warnings, err := read(t, c.text).Unsupported()

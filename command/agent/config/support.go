@@ -31,11 +31,8 @@ var gaps = []gap{
 	{refused, "audit logs", "audit.enabled"},
 	{refused, "federation", "server.authoritative_region acl.replication_token"},
 	{refused, "external key management", "keyring"},
-	{refused, "clusters of several servers", `server.server_join.start_join server.server_join.retry_join
-		server.start_join server.retry_join server.non_voting_server`},
+	{refused, "Nomad Enterprise's read replicas", "server.non_voting_server"},
 
-	{warned, "clusters of several servers", `server.server_join server.retry_max server.retry_interval server.encrypt
-		server.rejoin_after_leave autopilot`},
 	{warned, "OIDC discovery", "server.oidc_issuer"},
 	{warned, "drains", "client.drain_on_shutdown"},
 	{warned, "ACLs", "acl server.acl_token_gc_threshold server.client_introduction"},
@@ -58,7 +55,7 @@ var gaps = []gap{
 	{warned, "cloud metadata probes", "client.fingerprint"},
 	{warned, "Windows", "eventlog"},
 	{warned, "Nomad Enterprise's features", `audit sentinel reporting server.license_path server.redundancy_zone server.upgrade_version
-		autopilot.enable_redundancy_zones autopilot.enable_custom_upgrades`},
+		autopilot.enable_redundancy_zones autopilot.enable_custom_upgrades autopilot.disable_upgrade_migration`},
 	{warned, "this setting", `rpc server_join server.log_file server.start_timeout server.raft_boltdb server.enabled_schedulers
 		server.plan_rejection_tracker server.deploy_query_rate_limit server.job_tracked_versions
 		client.log_file client.gc_parallel_destroys client.options client.server_join.retry_max client.server_join.retry_interval`},
@@ -124,9 +121,10 @@ func (c *Config) concernsRole(path string) bool {
 }
 
 func (c *Config) unsupportedServerValues() (errs []error) {
-	if c.Server.BootstrapExpect > 1 {
-		errs = append(errs, c.errorAt("server.bootstrap_expect", "Drover does not support clusters of several servers"))
-	}
+	errs = c.refuseProviders(map[string][]string{
+		"server.retry_join": c.Server.RetryJoin, "server.server_join.retry_join": c.Server.ServerJoin.RetryJoin,
+		"server.start_join": c.Server.StartJoin, "server.server_join.start_join": c.Server.ServerJoin.StartJoin,
+	})
 	if c.Server.ClientIntroduction.Enforcement == "strict" {
 		errs = append(errs, c.errorAt("server.client_introduction.enforcement", "Drover does not support introduction tokens"))
 	}
@@ -138,15 +136,19 @@ func (c *Config) unsupportedClientValues() (errs []error) {
 		errs = append(errs, c.errorAt("client.options.user.checked_drivers",
 			"Drover does not support denying users by name: use raw_exec's denied_host_uids"))
 	}
-	check := func(path string, addresses []string) {
-		// An address is not quoted back, since it may hold the provider's credentials.
-		if slices.ContainsFunc(addresses, func(a string) bool { return strings.Contains(a, "provider=") || strings.HasPrefix(a, "exec=") }) {
+	return append(errs, c.refuseProviders(map[string][]string{
+		"client.servers":                c.Client.Servers,
+		"client.server_join.retry_join": c.Client.ServerJoin.RetryJoin, "client.server_join.start_join": c.Client.ServerJoin.StartJoin,
+	})...)
+}
+
+// refuseProviders checks lists of addresses, by path. It quotes none back, since one may hold a provider's credentials.
+func (c *Config) refuseProviders(lists map[string][]string) (errs []error) {
+	for _, path := range slices.Sorted(maps.Keys(lists)) {
+		if slices.ContainsFunc(lists[path], func(a string) bool { return strings.Contains(a, "provider=") || strings.HasPrefix(a, "exec=") }) {
 			errs = append(errs, c.errorAt(path, "Drover does not support provider= and exec= addresses: use DNS names or IP addresses"))
 		}
 	}
-	check("client.servers", c.Client.Servers)
-	check("client.server_join.retry_join", c.Client.ServerJoin.RetryJoin)
-	check("client.server_join.start_join", c.Client.ServerJoin.StartJoin)
 	return errs
 }
 

@@ -103,6 +103,8 @@ func (v *validator) server() {
 	v.oneOf("server.client_introduction.enforcement", s.ClientIntroduction.Enforcement, "none", "warn", "strict")
 	v.require(s.MaxHeartbeatsPerSecond >= 0, "server.max_heartbeats_per_second", "must not be negative")
 	v.within("server.bootstrap_expect", &s.BootstrapExpect, 0, unbounded)
+	v.within("autopilot.min_quorum", &v.Autopilot.MinQuorum, 0, unbounded)
+	v.within("autopilot.max_trailing_logs", &v.Autopilot.MaxTrailingLogs, 0, unbounded)
 	v.within("server.num_schedulers", s.NumSchedulers, 0, unbounded)
 	v.within("server.raft_multiplier", s.RaftMultiplier, 0, 10)
 	v.within("server.raft_snapshot_threshold", s.RaftSnapshotThreshold, 1, unbounded)
