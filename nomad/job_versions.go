@@ -8,7 +8,7 @@ import (
 )
 
 func (s *Server) handleJobVersions() {
-	op.Handle(&s.handlers, op.RevertJob, s.revertJob)
+	op.Handle(&s.handlers, op.RevertJob, unlessRejecting(s, s.revertJob))
 	op.Handle(&s.handlers, op.SetJobStability, s.setJobStability)
 	op.Handle(&s.handlers, op.TagJobVersion, s.tagJobVersion)
 }

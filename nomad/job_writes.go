@@ -10,7 +10,7 @@ import (
 )
 
 func (s *Server) handleJobWrites() {
-	op.Handle(&s.handlers, op.RegisterJob, s.registerJob)
+	op.Handle(&s.handlers, op.RegisterJob, unlessRejecting(s, s.registerJob))
 	op.Handle(&s.handlers, op.DeregisterJob, s.deregisterJob)
 	op.Handle(&s.handlers, op.EvaluateJob, s.evaluateJob)
 	op.Handle(&s.handlers, op.ValidateJob, s.validateJob)

@@ -14,7 +14,7 @@ import (
 )
 
 func (s *Server) handleLaunches() {
-	op.Handle(&s.handlers, op.DispatchJob, s.dispatchJob)
+	op.Handle(&s.handlers, op.DispatchJob, unlessRejecting(s, s.dispatchJob))
 	op.Handle(&s.handlers, op.ForcePeriodic, s.forcePeriodic)
 	op.Handle(&s.handlers, op.CollectGarbage, func(ctx context.Context, _ *op.QueryOptions) (*op.Empty, error) {
 		return &op.Empty{}, gc.Sweep(ctx, s.store, s.consensus, gc.Ages{}, time.Now())

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/drover-sched/drover/internal/op"
+	"github.com/drover-sched/drover/nomad/drainer"
 	"github.com/drover-sched/drover/nomad/gc"
 	"github.com/drover-sched/drover/nomad/heartbeat"
 	"github.com/drover-sched/drover/nomad/keyring"
@@ -47,6 +48,7 @@ func (s *Server) startTerm() (*term, []func(context.Context)) {
 		t.locks.Run,
 		keyring.Upkeep{Config: s.config.Keyring, Ring: &s.keys, Store: s.store, Log: s.consensus, Logger: s.logger.Named("keyring")}.Run,
 		t.keeper.Run,
+		func(ctx context.Context) { drainer.Run(ctx, s.store, s.consensus, s.logger.Named("drain")) },
 		func(ctx context.Context) { periodic.Run(ctx, s.store, s.consensus, s.logger.Named("periodic")) },
 		func(ctx context.Context) { gc.Run(ctx, s.config.GC, s.store, s.consensus, s.logger.Named("gc")) },
 		func(ctx context.Context) { progress.Run(ctx, s.store, s.consensus, s.logger.Named("deployment")) },

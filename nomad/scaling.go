@@ -11,7 +11,7 @@ import (
 )
 
 func (s *Server) handleScaling() {
-	op.Handle(&s.handlers, op.ScaleJob, s.scaleJob)
+	op.Handle(&s.handlers, op.ScaleJob, unlessRejecting(s, s.scaleJob))
 	handleRead(s, op.JobScaleStatus, jobScaleStatus)
 	handleRead(s, op.ListScalingPolicies, listScalingPolicies)
 	handleRead(s, op.GetScalingPolicy, getScalingPolicy)

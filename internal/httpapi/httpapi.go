@@ -50,8 +50,12 @@ func routes() []route {
 		jobVersionRoutes(),
 		keyringRoutes(),
 		launchRoutes(),
+		namespaceRoutes(),
+		nodePoolRoutes(),
 		nodeRoutes(),
 		scalingRoutes(),
+		drainRoutes(),
+		schedulerRoutes(),
 		statusRoutes(),
 		variableRoutes(),
 	)

@@ -45,25 +45,15 @@ const missing = `
 
 /v1/deployment/unblock/{id}
 
-DELETE /v1/evaluations
-
 /v1/event/stream
 
 /v1/jobs/statuses
 
 /v1/metrics
 
-/v1/namespace
-/v1/namespace/{name}
-/v1/namespaces
 
-/v1/node/{id}/drain
-/v1/node/{id}/eligibility
 
-/v1/node/pool/{rest...}
-/v1/node/pools
 
-/v1/operator/scheduler/configuration
 
 /v1/operator/snapshot
 

@@ -1,6 +1,10 @@
 package model
 
-import "time"
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+)
 
 // The two node pools that always exist.
 const (
@@ -24,4 +28,41 @@ type NodePool struct {
 type NodePoolSchedulerConfiguration struct {
 	SchedulerAlgorithm            SchedulerAlgorithm
 	MemoryOversubscriptionEnabled *bool
+}
+
+// BuiltIn reports whether the pool is one of the two that cannot be changed or deleted.
+func (p *NodePool) BuiltIn() bool { return p.Name == NodePoolDefault || p.Name == NodePoolAll }
+
+// Validate returns the pool's Problems.
+func (p *NodePool) Validate() error {
+	problems := ProblemsOf(CheckNodePoolName(p.Name))
+	problems.addIf(len(p.Description) > maxDescription, "description longer than %d", maxDescription)
+	problems.addIf(p.NodeIdentityTTL < 0, "node identity TTL must not be negative")
+	if c := p.SchedulerConfiguration; c != nil && c.SchedulerAlgorithm != "" {
+		problems.addIf(!c.SchedulerAlgorithm.Valid(), "invalid scheduler algorithm: %s", c.SchedulerAlgorithm)
+	}
+	return problems.Err()
+}
+
+// UnmarshalJSON takes NodeIdentityTTL as text, such as "24h", or in nanoseconds.
+func (p *NodePool) UnmarshalJSON(data []byte) error {
+	type plain NodePool
+	sent := struct {
+		*plain
+		NodeIdentityTTL json.RawMessage
+	}{plain: (*plain)(p)}
+	err := json.Unmarshal(data, &sent)
+	if err != nil || sent.NodeIdentityTTL == nil {
+		return err
+	}
+	var text string
+	if json.Unmarshal(sent.NodeIdentityTTL, &text) != nil {
+		err = json.Unmarshal(sent.NodeIdentityTTL, &p.NodeIdentityTTL)
+	} else if text != "" {
+		p.NodeIdentityTTL, err = time.ParseDuration(text)
+	}
+	if err != nil {
+		return fmt.Errorf("NodeIdentityTTL: %w", err)
+	}
+	return nil
 }

@@ -108,6 +108,9 @@ const (
 	AlgorithmSpread  SchedulerAlgorithm = "spread"
 )
 
+// Valid reports whether the scheduler has such an algorithm.
+func (a SchedulerAlgorithm) Valid() bool { return a == AlgorithmBinpack || a == AlgorithmSpread }
+
 // SchedulerConfiguration holds the cluster-wide settings of the scheduler.
 type SchedulerConfiguration struct {
 	SchedulerAlgorithm            SchedulerAlgorithm

@@ -68,6 +68,16 @@ var kinds = []kind{
 	kindOf[EvaluateNode]("node.evaluate"),
 	kindOf[AddNodeEvents]("node.events"),
 	kindOf[PurgeNode]("node.purge"),
+	kindOf[SetEligibility]("node.eligibility"),
+	kindOf[SetDrain]("node.drain"),
+	kindOf[StepDrains]("drain.step"),
+
+	kindOf[UpsertNamespaces]("namespace.upsert"),
+	kindOf[DeleteNamespaces]("namespace.delete"),
+	kindOf[UpsertNodePools]("node_pool.upsert"),
+	kindOf[DeleteNodePools]("node_pool.delete"),
+	kindOf[SetSchedulerConfig]("scheduler.configure"),
+	kindOf[DeleteEvals]("eval.delete"),
 }
 
 // Command is one change to the state, with a result of type R. If its apply

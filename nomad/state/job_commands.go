@@ -69,15 +69,16 @@ func checkJobIndex(old *model.Job, want *uint64) error {
 	return fmt.Errorf("Enforcing job modify index %d: job exists with conflicting job modify index: %d", *want, old.JobModifyIndex)
 }
 
-// checkJobHome checks that the job's namespace and node pool exist.
+// checkJobHome checks that the job's namespace and node pool exist, and that the namespace allows what it uses.
 func (r *Reader) checkJobHome(job *model.Job) error {
-	if job.Namespace != model.DefaultNamespace {
+	namespace, ok := r.Namespace(job.Namespace)
+	if !ok {
 		return fmt.Errorf("job %q is in nonexistent namespace %q", job.ID, job.Namespace)
 	}
 	if _, ok := r.NodePool(job.NodePool); !ok {
 		return fmt.Errorf("job %q is in nonexistent node pool %q", job.ID, job.NodePool)
 	}
-	return nil
+	return namespace.Admit(job)
 }
 
 // checkSameKind refuses the changes that would leave a job's allocations or children without a meaning.

@@ -1,9 +1,12 @@
 package state
 
 import (
+	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/internal/op"
 )
 
 // defaultNodeIdentityTTL is the lifetime of a node's identity in a pool that sets none.
@@ -16,6 +19,11 @@ func (r *Reader) NodePool(name string) (*model.NodePool, bool) {
 	return nodePoolTable.get(r, keyOf(name))
 }
 
+// ListNodePools lists pools by name.
+func (r *Reader) ListNodePools(q *op.QueryOptions) Listing[model.NodePool] {
+	return listByName(r, nodePoolTable, q, func(p *model.NodePool) string { return p.Name })
+}
+
 func (tx *Txn) addBuiltInNodePools() {
 	tx.ensureNodePool(model.NodePoolAll, "Node pool with all nodes in the cluster.")
 	tx.ensureNodePool(model.NodePoolDefault, "Default node pool.")
@@ -23,9 +31,60 @@ func (tx *Txn) addBuiltInNodePools() {
 
 func (tx *Txn) ensureNodePool(name, description string) {
 	if _, exists := tx.NodePool(name); !exists {
-		nodePoolTable.put(tx, &model.NodePool{
-			Name: name, Description: description, NodeIdentityTTL: defaultNodeIdentityTTL,
-			CreateIndex: tx.index, ModifyIndex: tx.index,
-		})
+		tx.putNodePool(&model.NodePool{Name: name, Description: description})
 	}
+}
+
+func (tx *Txn) putNodePool(pool *model.NodePool) {
+	pool.NodeIdentityTTL = cmp.Or(pool.NodeIdentityTTL, defaultNodeIdentityTTL)
+	pool.CreateIndex, pool.ModifyIndex = tx.index, tx.index
+	if old, ok := tx.NodePool(pool.Name); ok {
+		pool.CreateIndex = old.CreateIndex
+	}
+	nodePoolTable.put(tx, pool)
+	tx.changes.Settings = true
+}
+
+// UpsertNodePools stores valid pools, none of them built in.
+type UpsertNodePools struct {
+	Pools []*model.NodePool
+}
+
+func (c UpsertNodePools) apply(tx *Txn) (Done, error) {
+	for _, pool := range c.Pools {
+		tx.putNodePool(pool)
+	}
+	return Done{}, nil
+}
+
+// DeleteNodePools deletes pools, or none if one is in use.
+type DeleteNodePools struct {
+	Names []string
+}
+
+func (c DeleteNodePools) apply(tx *Txn) (Done, error) {
+	for _, name := range c.Names {
+		pool, ok := tx.NodePool(name)
+		if !ok {
+			return Done{}, fmt.Errorf("node pool %s not found", name)
+		}
+		if err := tx.checkPoolUnused(pool); err != nil {
+			return Done{}, err
+		}
+		nodePoolTable.remove(tx, pool)
+	}
+	return Done{}, nil
+}
+
+func (r *Reader) checkPoolUnused(pool *model.NodePool) error {
+	if pool.BuiltIn() {
+		return fmt.Errorf("deleting node pool %q is not allowed", pool.Name)
+	}
+	if node, found := first(where(r.Nodes(), func(n *model.Node) bool { return n.NodePool == pool.Name })); found {
+		return fmt.Errorf("node pool %q has nodes, such as %s", pool.Name, node.ID)
+	}
+	if job, found := first(where(r.Jobs(), func(j *model.Job) bool { return j.NodePool == pool.Name && notDead(j) })); found {
+		return fmt.Errorf("node pool %q has non-terminal jobs, such as %q in namespace %q", pool.Name, job.ID, job.Namespace)
+	}
+	return nil
 }

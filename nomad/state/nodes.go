@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	nodeTable     = newTable("nodes", func(n *model.Node) key { return keyOf(n.ID) }, nodesBySecret)
+	nodeTable     = newTable("nodes", func(n *model.Node) key { return keyOf(n.ID) }, drainingNodes, nodesBySecret)
 	nodesBySecret = newIndex("secret", func(n *model.Node) key { return keyOf(string(n.SecretID)) })
 )
 

@@ -16,6 +16,11 @@ type Listing[T any] struct {
 	Token func(*T) string
 }
 
+// Where leaves out the rows that keep refuses.
+func (l Listing[T]) Where(keep func(*T) bool) Listing[T] {
+	return Listing[T]{Rows: where(l.Rows, keep), Token: l.Token}
+}
+
 // inNamespace reports whether a list asked for that namespace.
 func inNamespace(q *op.QueryOptions, namespace string) bool {
 	return q.Namespace == op.AllNamespaces || q.Namespace == namespace

@@ -40,6 +40,7 @@ func New() *Store {
 	s.current.Store(newGeneration())
 	tx := s.begin(builtInIndex, entryHeader{})
 	tx.addBuiltInNodePools()
+	tx.addDefaultNamespace()
 	tx.commit()
 	return s
 }

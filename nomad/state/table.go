@@ -15,6 +15,7 @@ var tables = []anyTable{
 	clusterTable,
 	schedulerConfigTable,
 	autopilotTable,
+	namespaceTable,
 	nodePoolTable,
 	nodeTable,
 	nodeLoadTable,
