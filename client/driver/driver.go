@@ -50,6 +50,12 @@ type Driver interface {
 	// gone. It has no effect on a run that has ended.
 	Kill(ctx context.Context, id RunID) error
 
+	// Exec runs a command in the directory, environment, account and cgroup of
+	// the live run spec.ID, and returns when it has exited and its output is
+	// delivered. It is killed, with its children, when ctx or the run ends.
+	// Without a live run the error is ErrNotRunning.
+	Exec(ctx context.Context, spec Spec, command Command) (Exit, error)
+
 	// Release forgets a run, killing it first if it is still running. An
 	// unknown run is not an error.
 	Release(ctx context.Context, id RunID) error

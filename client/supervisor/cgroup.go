@@ -56,6 +56,13 @@ func (g cgroup) destroy() error {
 	}
 }
 
+// removeIfEmpty leaves a cgroup with processes to the removal of its parent.
+func (g cgroup) removeIfEmpty() {
+	if g.Path != "" {
+		_ = syscall.Rmdir(g.Path)
+	}
+}
+
 // tree lists the cgroup and those that the task made in it, parents first.
 func (g cgroup) tree() (dirs []string) {
 	_ = filepath.WalkDir(g.Path, func(path string, entry fs.DirEntry, err error) error {

@@ -18,7 +18,7 @@ const (
 // connect reaches the supervisor in dir. If there is none, it starts one and
 // returns that process too. The agent takes the lock and binds the socket on
 // the child's behalf, so there is nothing to poll for and no race to lose.
-func connect(dir string) (net.Conn, *os.Process, error) {
+func connect(dir string) (*net.UnixConn, *os.Process, error) {
 	if err := os.MkdirAll(filepath.Join(dir, runsName), 0o700); err != nil {
 		return nil, nil, err
 	}
@@ -97,8 +97,8 @@ func listen(dir string) (*os.File, error) {
 	return listener.File()
 }
 
-func dial(dir string) (net.Conn, error) {
-	return atSocket(dir, func(network string, addr *net.UnixAddr) (net.Conn, error) {
+func dial(dir string) (*net.UnixConn, error) {
+	return atSocket(dir, func(network string, addr *net.UnixAddr) (*net.UnixConn, error) {
 		return net.DialUnix(network, nil, addr)
 	})
 }

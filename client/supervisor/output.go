@@ -40,35 +40,31 @@ func openFIFO(path string, flags int) (*os.File, error) {
 	return os.NewFile(uintptr(fd), path), nil
 }
 
-// output carries one of a task's streams from its FIFO to its log.
+// output carries what a process writes out of a FIFO, pipe or terminal that does not block.
 type output struct {
-	fifo *os.File
-	raw  syscall.RawConn
-	log  *rotator
+	fifo  *os.File
+	raw   syscall.RawConn
+	write func([]byte)
 }
 
-func openOutput(path string, log *rotator) (*output, error) {
-	fifo, err := openFIFO(path, syscall.O_NONBLOCK)
-	if err != nil {
-		return nil, err
-	}
+func newOutput(fifo *os.File, write func([]byte)) (*output, error) {
 	raw, err := fifo.SyscallConn()
 	if err != nil {
 		return nil, errors.Join(err, fifo.Close())
 	}
-	return &output{fifo: fifo, raw: raw, log: log}, nil
+	return &output{fifo: fifo, raw: raw, write: write}, nil
 }
 
-// copy runs until finish, then drains the FIFO and closes everything.
+// copy runs until finish, then drains the FIFO and closes it.
 func (o *output) copy() {
 	defer o.fifo.Close()
-	defer o.log.close()
-	for o.raw.Read(o.move) == nil {
+	for o.raw.Read(func(fd uintptr) bool { return o.move(fd) > 0 }) == nil {
 	}
 	// The bound is the most that a FIFO can hold: a process that escaped the task may write for ever.
-	const maxChunks = 16
+	const maxBytes = 1 << 20
 	_ = o.raw.Control(func(fd uintptr) {
-		for i := 0; i < maxChunks && o.move(fd); i++ {
+		for total, n := 0, 1; total < maxBytes && n > 0; total += n {
+			n = o.move(fd)
 		}
 	})
 }
@@ -76,13 +72,16 @@ func (o *output) copy() {
 // finish tells copy that the task's processes have written all that they will.
 func (o *output) finish() { _ = o.fifo.SetReadDeadline(time.Unix(1, 0)) }
 
-// move logs one chunk, and reports whether there may be another.
-func (o *output) move(fd uintptr) bool {
+// move passes on one chunk, and returns its size: 0 if there is none now.
+func (o *output) move(fd uintptr) int {
 	buffer := chunks.Get().(*chunk)
 	defer chunks.Put(buffer)
 	n, err := syscall.Read(int(fd), buffer[:])
-	if n > 0 {
-		o.log.write(buffer[:n])
+	for errors.Is(err, syscall.EINTR) {
+		n, err = syscall.Read(int(fd), buffer[:])
 	}
-	return n > 0 || errors.Is(err, syscall.EINTR)
+	if n > 0 {
+		o.write(buffer[:n])
+	}
+	return max(n, 0)
 }

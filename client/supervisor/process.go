@@ -32,7 +32,7 @@ func newChildren() *children {
 
 // spawn starts p as the leader of a new session, inside group if there is one.
 func (cs *children) spawn(p *Process, stdio []*os.File, group cgroup) (*child, error) {
-	attr := &syscall.ProcAttr{Dir: p.WorkDir, Env: p.Env, Sys: &syscall.SysProcAttr{Setsid: true}}
+	attr := &syscall.ProcAttr{Dir: p.WorkDir, Env: p.Env, Sys: &syscall.SysProcAttr{Setsid: true, Setctty: p.Terminal}}
 	for _, file := range stdio {
 		attr.Files = append(attr.Files, file.Fd())
 	}
@@ -48,7 +48,7 @@ func (cs *children) spawn(p *Process, stdio []*os.File, group cgroup) (*child, e
 	}
 	// Without its birth time, a successor would take the process for ended, and kill it.
 	birth, _, _ := inspect(pid)
-	c := &child{parent: cs, id: processID{PID: pid, Birth: birth}, exit: make(chan driver.Exit, 1)}
+	c := &child{parent: cs, id: processID{PID: pid, Birth: birth}, contained: group.Path != "", exit: make(chan driver.Exit, 1)}
 	cs.live[pid] = c
 	return c, nil
 }
@@ -74,7 +74,9 @@ func (cs *children) reapOne() bool {
 	pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
 	if c := cs.live[pid]; c != nil {
 		delete(cs.live, pid)
-		killGroup(pid)
+		if !c.contained {
+			killGroup(pid)
+		}
 		c.exit <- exitOf(status)
 	}
 	return pid > 0 || errors.Is(err, syscall.EINTR)
@@ -91,11 +93,12 @@ func exitOf(status syscall.WaitStatus) driver.Exit {
 // number is not given out again while the group has members.
 func killGroup(leader int) { _ = syscall.Kill(-leader, syscall.SIGKILL) }
 
-// child is a task's main process that this supervisor started.
+// child is a task's main process, or a command, that this supervisor started.
 type child struct {
-	parent *children
-	id     processID
-	exit   chan driver.Exit
+	parent    *children
+	id        processID
+	contained bool // its cgroup holds what it leaves behind
+	exit      chan driver.Exit
 }
 
 func (c *child) wait() driver.Exit { return <-c.exit }

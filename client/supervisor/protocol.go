@@ -48,6 +48,8 @@ type Process struct {
 	// User is nil to run as the supervisor does.
 	User        *User
 	OOMScoreAdj int
+	// Terminal makes the standard input the controlling terminal.
+	Terminal bool
 	// Task says where the logs go.
 	Task allocdir.TaskDir
 	Logs driver.Logs
@@ -68,6 +70,7 @@ const (
 	callWait    call = "wait"
 	callSignal  call = "signal"
 	callKill    call = "kill"
+	callExec    call = "exec" // brings three files; hanging up kills the command
 	callRelease call = "release"
 )
 

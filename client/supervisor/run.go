@@ -22,22 +22,34 @@ type run struct {
 	logger hclog.Logger
 
 	main    mainProcess // nil if it ended under an earlier supervisor
-	outputs []*output
+	outputs []loggedOutput
+
+	life     context.Context // ends with the main process
+	endLife  context.CancelFunc
+	commands sync.RWMutex // each command holds it for reading
 
 	ended chan struct{}
 	exit  driver.Exit // set before ended is closed
 }
 
+// loggedOutput is one of the task's streams, and the log that it goes to.
+type loggedOutput struct {
+	*output
+	log *rotator
+}
+
 // mainProcess is the process whose end is the task's: a child or an orphan.
 type mainProcess interface {
-	// wait returns once it has ended and its process group has been killed.
+	// wait returns once it has ended and, without a cgroup, its process group has been killed.
 	wait() driver.Exit
 	// signal does nothing once it has ended, when its pid may be another's.
 	signal(sig syscall.Signal) error
 }
 
 func newRun(files runFiles, rec record, logger hclog.Logger) *run {
-	return &run{files: files, rec: rec, logger: logger, ended: make(chan struct{})}
+	r := &run{files: files, rec: rec, logger: logger, ended: make(chan struct{})}
+	r.life, r.endLife = context.WithCancel(context.Background())
+	return r
 }
 
 // start records each thing before it makes it. After an error, call discard.
@@ -46,11 +58,7 @@ func (r *run) start(p *Process, parent *children) error {
 		return fmt.Errorf("recording the task: %w", err)
 	}
 	stdio, err := r.openStdio(p.User)
-	defer func() {
-		for _, file := range stdio {
-			file.Close()
-		}
-	}()
+	defer closeAll(stdio)
 	if err != nil {
 		return fmt.Errorf("preparing the task's output: %w", err)
 	}
@@ -58,7 +66,7 @@ func (r *run) start(p *Process, parent *children) error {
 	if err != nil {
 		return err
 	}
-	r.main = c
+	r.main, r.rec.Main = c, c.id
 	r.note(record{Main: c.id})
 	for _, o := range r.outputs {
 		o.log.prepare()
@@ -91,9 +99,13 @@ func (r *run) openStdio(owner *User) ([]*os.File, error) {
 
 func (r *run) openOutput(stream allocdir.Stream) error {
 	log := &rotator{log: allocdir.Log{Task: r.rec.Task, Stream: stream}, limits: r.rec.Logs, logger: r.logger}
-	o, err := openOutput(r.files.fifo(stream), log)
+	fifo, err := openFIFO(r.files.fifo(stream), syscall.O_NONBLOCK)
+	if err != nil {
+		return err
+	}
+	o, err := newOutput(fifo, log.write)
 	if err == nil {
-		r.outputs = append(r.outputs, o)
+		r.outputs = append(r.outputs, loggedOutput{o, log})
 	}
 	return err
 }
@@ -115,7 +127,10 @@ func (r *run) adopt() {
 func (r *run) supervise() {
 	var copying sync.WaitGroup
 	for _, o := range r.outputs {
-		copying.Go(o.copy)
+		copying.Go(func() {
+			defer o.log.close()
+			o.copy()
+		})
 	}
 	exit := unknownExit()
 	if r.main != nil {
@@ -123,6 +138,7 @@ func (r *run) supervise() {
 	} else if r.rec.Cgroup == (cgroup{}) {
 		killWriters(r.files)
 	}
+	r.endCommands()
 	r.removeCgroup()
 	for _, o := range r.outputs {
 		o.finish()

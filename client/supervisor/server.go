@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"sync"
 	"time"
 
@@ -41,15 +42,17 @@ func serve(listener net.Listener, runs *table) {
 		}
 		workers.Go(func() {
 			defer runs.busy.done()
-			handle(conn, runs)
+			handle(conn.(*net.UnixConn), runs)
 		})
 		idle()
 	}
 }
 
-func handle(conn net.Conn, runs *table) {
+func handle(conn *net.UnixConn, runs *table) {
 	defer conn.Close()
-	req, err := receive[request](conn)
+	in := courier{conn: conn}
+	req, err := receive[request](&in)
+	defer closeAll(in.files)
 	if err != nil {
 		return
 	}
@@ -59,11 +62,11 @@ func handle(conn net.Conn, runs *table) {
 		hungUp()
 	}()
 	// If the reply is lost the agent is gone, and its successor asks again.
-	_ = send(conn, newReply(answer(ctx, req, runs)))
+	_ = send(conn, newReply(answer(ctx, req, in.files, runs)))
 	<-ctx.Done()
 }
 
-func answer(ctx context.Context, req request, runs *table) (driver.Run, error) {
+func answer(ctx context.Context, req request, files []*os.File, runs *table) (driver.Run, error) {
 	if req.Version > protocolVersion {
 		return driver.Run{}, fmt.Errorf("the task supervisor speaks protocol %d, and this needs %d: drain the node and restart its agent",
 			protocolVersion, req.Version)
@@ -79,6 +82,10 @@ func answer(ctx context.Context, req request, runs *table) (driver.Run, error) {
 		r := runs.find(req.ID)
 		if r == nil {
 			return driver.Run{}, driver.ErrNoRun
+		}
+		if req.Call == callExec {
+			exit, err := r.exec(ctx, req.Process, files, runs.children)
+			return driver.Run{Exit: &exit}, err
 		}
 		err := act(ctx, req, r)
 		return r.status(), err

@@ -96,7 +96,7 @@ func (g cgroup) enter(attr *syscall.SysProcAttr) (leave func(), err error) {
 	}
 	if g.V1 {
 		const thisThread = "0"
-		parent := cgroup{Path: filepath.Dir(g.Path)}
+		parent := cgroup{Path: filepath.Join(freezerMount, cgroupParent)}
 		home := ownFreezer()
 		return func() {
 			if home.set("tasks", thisThread) != nil {

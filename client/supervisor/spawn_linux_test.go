@@ -65,7 +65,7 @@ func TestRecordsOfAPredecessor(t *testing.T) {
 		must.NoError(t, runs.find(id).wait(t.Context()))
 		must.True(t, runs.find(id).exit.Unknown)
 	}
-	_, err = answer(t.Context(), request{Version: protocolVersion + 1, Call: callRecover}, runs)
+	_, err = answer(t.Context(), request{Version: protocolVersion + 1, Call: callRecover}, nil, runs)
 	must.ErrorContains(t, err, "speaks protocol")
 }
 

@@ -64,6 +64,7 @@ func (t *table) load(id driver.RunID) error {
 	switch {
 	case rec.Exit != nil:
 		r.exit = *rec.Exit
+		r.endLife()
 		close(r.ended)
 	case rec.Boot != t.boot: // it went down with the host, or never began
 		r.discard()

@@ -112,6 +112,7 @@ func (s Subject) Run(t *testing.T) {
 	for name, test := range map[string]func(*testing.T){
 		"exit and output": s.exitAndOutput, "signal": s.signal, "kill": s.kill, "one start": s.oneStart,
 		"no run": s.noRun, "unknown key": s.unknownKey, "rotation": s.rotation, "end without agent": s.endWithoutAgent,
+		"exec": s.exec, "exec with a terminal": s.execTerminal, "exec ends": s.execEnds,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -149,10 +150,12 @@ func (s Subject) kill(t *testing.T) {
 func (s Subject) oneStart(t *testing.T) {
 	task := s.NewTask(t, "echo once; "+Pause)
 	first := task.Start()
+	must.Positive(t, first.PID)
 	task.WithoutAgent(func() {})
 	run, err := task.Driver.Recover(t.Context(), task.Spec.ID)
 	must.NoError(t, err)
 	must.Nil(t, run.Exit)
+	must.Eq(t, first.PID, run.PID)
 	must.True(t, first.StartedAt.Equal(task.Start().StartedAt))
 	task.Proceed()
 	must.True(t, task.Wait().Successful())

@@ -82,7 +82,7 @@ func (d *Driver) Fingerprint(context.Context) driver.Fingerprint {
 
 // Start implements driver.Driver.
 func (d *Driver) Start(ctx context.Context, spec driver.Spec) (driver.Run, error) {
-	process, err := d.process(spec)
+	process, err := d.process(spec, nil)
 	if err == nil {
 		return d.Client.Start(ctx, spec.ID, process)
 	}
@@ -93,13 +93,32 @@ func (d *Driver) Start(ctx context.Context, spec driver.Spec) (driver.Run, error
 	return driver.Run{}, err
 }
 
-func (d *Driver) process(spec driver.Spec) (supervisor.Process, error) {
+// Exec implements driver.Driver.
+func (d *Driver) Exec(ctx context.Context, spec driver.Spec, command driver.Command) (driver.Exit, error) {
+	if command.Stdin != nil {
+		defer command.Stdin.Close()
+	}
+	if len(command.Args) == 0 {
+		return driver.Exit{}, errors.New("command is not present")
+	}
+	process, err := d.process(spec, command.Args)
+	if err != nil {
+		return driver.Exit{}, err
+	}
+	return d.Client.Exec(ctx, spec.ID, process, command)
+}
+
+// process describes the task's main process, or else the command given.
+func (d *Driver) process(spec driver.Spec, command []string) (supervisor.Process, error) {
 	if !d.config.Enabled {
 		return supervisor.Process{}, errors.New("raw_exec is disabled")
 	}
 	task, err := decodeTask(spec.Config)
 	if err != nil {
 		return supervisor.Process{}, err
+	}
+	if command != nil {
+		task.Command, task.Args = command[0], command[1:]
 	}
 	account, err := d.denied.resolve(spec.User)
 	if err != nil {
