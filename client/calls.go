@@ -63,12 +63,39 @@ func (c *Client) Call(ctx context.Context, d *op.Decl, req op.Request, reply any
 
 // Open implements op.Caller.
 func (c *Client) Open(ctx context.Context, d *op.Decl, req op.Request) (stream io.ReadWriteCloser, err error) {
+	if d.Answerer != op.Node && c.config.Local == nil {
+		return c.openApart(ctx, d, req)
+	}
 	err = c.route(ctx, d, req, func(to op.Caller) (err error) {
 		stream, err = to.Open(ctx, d, req)
 		return err
 	})
 	return stream, err
 }
+
+// openApart gives a stream from the servers a connection of its own. The session
+// closes its connection at any upset, such as the restore that the stream carries.
+func (c *Client) openApart(ctx context.Context, d *op.Decl, req op.Request) (io.ReadWriteCloser, error) {
+	req.Head().Region = cmp.Or(req.Head().Region, c.config.Region)
+	patience, cancel := context.WithTimeout(ctx, forwardPatience)
+	defer cancel()
+	server, err := c.session.DialAgain(patience)
+	if err != nil {
+		return nil, err
+	}
+	stream, err := server.Open(ctx, d, req)
+	if err != nil {
+		return nil, errors.Join(err, server.Close())
+	}
+	return streamApart{ReadWriteCloser: stream, server: server}, nil
+}
+
+type streamApart struct {
+	io.ReadWriteCloser
+	server io.Closer
+}
+
+func (s streamApart) Close() error { return errors.Join(s.ReadWriteCloser.Close(), s.server.Close()) }
 
 func (c *Client) route(ctx context.Context, d *op.Decl, req op.Request, send func(op.Caller) error) error {
 	if bound, ok := req.(op.NodeBound); ok && d.Answerer == op.Node && c.isTarget(bound.Target()) {

@@ -36,13 +36,15 @@ var missing = map[string]string{
 	"operator raft state":   notYet,
 	"operator root":         notYet,
 	"operator scheduler":    notYet,
-	"operator snapshot":     notYet,
 	"plugin":                notYet,
 	"service":               notYet,
 	"setup":                 notYet,
 	"ui":                    notYet,
 	"var":                   notYet,
 	"volume":                notYet,
+
+	"operator snapshot redact": notYet,
+	"operator snapshot state":  notYet,
 
 	"alloc pause":          enterprise,
 	"deployment unblock":   enterprise,

@@ -14,6 +14,7 @@ import (
 	"github.com/drover-sched/drover/command/operator"
 	"github.com/drover-sched/drover/command/scaling"
 	"github.com/drover-sched/drover/command/server"
+	"github.com/drover-sched/drover/command/snapshot"
 	"github.com/drover-sched/drover/command/system"
 	"github.com/drover-sched/drover/command/tls"
 )
@@ -32,6 +33,7 @@ func Tree() cmd.Tree {
 			operator.Commands,
 			server.Commands,
 			scaling.Commands,
+			snapshot.Commands,
 			system.Commands,
 			tls.Commands,
 		),

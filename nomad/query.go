@@ -27,6 +27,7 @@ type queried[Reply any] interface {
 // until the reply's index passes the caller's or the wait is over.
 //
 // The index is that of the tables that answer read, unless it sets a finer one.
+// A restored snapshot counts as a change to everything, so that no index falls.
 func handleRead[Req op.Query, Reply any, P queried[Reply]](
 	s *Server, o op.Op[Req, Reply], answer func(context.Context, *state.Reader, Req) (*Reply, error),
 ) {
@@ -41,7 +42,7 @@ func handleRead[Req op.Query, Reply any, P queried[Reply]](
 				return nil, err
 			}
 			meta := P(reply).Queried()
-			meta.Index = cmp.Or(meta.Index, now.IndexOfReads())
+			meta.Index = max(cmp.Or(meta.Index, now.IndexOfReads()), now.RestoreIndex())
 			if meta.Index > q.MinQueryIndex || q.Wait() == 0 || now.Wait(waiting) != nil {
 				s.describeFreshness(meta)
 				return reply, context.Cause(ctx)

@@ -111,6 +111,7 @@ func (s *Server) addHandlers() {
 	s.handleSessions()
 	s.handleRootKeys()
 	s.handleVariables()
+	s.handleSnapshots()
 	s.handleStatus()
 	s.handleQuorum()
 }

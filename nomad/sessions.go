@@ -93,6 +93,7 @@ func watchAllocs(ctx context.Context, now *state.Reader, req *op.NodeRequest) (*
 		return nil, op.ErrNodeSecret
 	}
 	reply := &op.ClientAllocsReply{QueryMeta: op.QueryMeta{Index: now.NodeAllocsIndex(node.ID)}, Allocs: map[string]uint64{}}
+	reply.RestoreIndex = now.RestoreIndex()
 	for alloc := range now.Unwatched().NodeAllocs(node.ID) {
 		reply.Allocs[alloc.ID] = alloc.AllocModifyIndex
 	}

@@ -58,7 +58,7 @@ func (s *Session) credential() model.Credential {
 // register tries each of the node's credentials in turn: servers that have
 // lost their data or their keys accept only the last.
 func (r *round) register(ctx context.Context) error {
-	credentials := slices.Compact([]model.Credential{r.credential(), r.config.Node.SecretID, r.config.IntroToken})
+	credentials := slices.Compact([]model.Credential{r.credential(), r.config.Node.SecretID, r.config.IntroToken, ""})
 	var err error
 	for _, token := range credentials {
 		node := *r.config.Node

@@ -1,10 +1,10 @@
 // Package session keeps a client in touch with the servers. One Session owns
 // registration, heartbeats, the watch on the node's allocations, and status reports.
 //
-// It works in rounds. A round dials one server, registers, and reads the
-// leader's whole list of allocations; then it heartbeats, watches and reports
-// on that one connection. Any failure ends the round, so there is a single way
-// to recover, and the first start takes it too.
+// It works in rounds. A round takes the first server to answer, registers,
+// and reads the leader's whole list of allocations; then it heartbeats, watches
+// and reports on that one connection. Any failure ends the round, so there is a
+// single way to recover, and the first start takes it too.
 package session
 
 import (
@@ -99,8 +99,8 @@ type Session struct {
 	mu      sync.Mutex // guards the rest
 	memory  Memory
 	stats   Stats
-	conn    Conn          // nil between rounds
-	dialled chan struct{} // closed when conn is next set
+	inUse   contact       // zero between rounds
+	dialled chan struct{} // closed when inUse is next set
 
 	identified chan struct{} // closed when an identity next comes
 }
@@ -125,35 +125,45 @@ func New(config Config) *Session {
 
 // Run keeps the session going until ctx ends.
 func (s *Session) Run(ctx context.Context) {
-	began := time.Now()
-	outageBegan, warned := began, false
+	out := outage{began: time.Now(), quietUntil: time.Now().Add(startupGrace)}
 	for {
-		for _, addr := range s.servers.inTurn() {
-			r := &round{Session: s, addr: addr, afterLoss: warned, beat: newWakeup()}
+		passBegan := time.Now()
+		for untried := s.servers.inTurn(); len(untried) > 0; {
+			r := &round{Session: s, lostBy: out.cause, beat: newWakeup()}
+			r.contact, untried = s.reach(ctx, untried)
 			err := r.run(ctx)
 			if ctx.Err() != nil {
 				return
 			}
-			s.servers.failed(addr)
-			if !r.syncedAt.IsZero() {
+			s.servers.failed(r.addr)
+			if r.heard {
 				s.config.Host.CutOff(s.Stats().LastHeartbeat)
-				warned = false
+			}
+			if !r.syncedAt.IsZero() {
+				out = outage{began: out.began}
 				if time.Since(r.syncedAt) >= steadyRound {
-					outageBegan = time.Now()
+					out.began, untried = time.Now(), nil // the servers have since said where they are
 				}
 			}
-			if !warned && (!r.syncedAt.IsZero() || time.Since(began) > startupGrace) {
-				s.config.Logger.Warn("out of touch with the servers; tasks keep running", "server", addr, "cause", err)
-				warned = true
+			if out.cause == nil && time.Now().After(out.quietUntil) {
+				out.cause = err
+				s.config.Logger.Warn("out of touch with the servers; tasks keep running", "server", r.addr, "cause", err)
 			}
 		}
 		select {
-		case <-time.After(retryPause(time.Since(outageBegan))):
+		case <-time.After(retryPause(time.Since(out.began)) - time.Since(passBegan)):
 		case <-s.retry:
 		case <-ctx.Done():
 			return
 		}
 	}
+}
+
+// outage is a time without a steady round.
+type outage struct {
+	began      time.Time
+	quietUntil time.Time
+	cause      error // nil until it has been logged
 }
 
 // retryPause grows with the outage, so that being late adds at most a tenth to it.
@@ -171,27 +181,32 @@ func (s *Session) Stats() Stats {
 
 // Conn returns the connection to the current server, waiting for one until ctx ends.
 func (s *Session) Conn(ctx context.Context) (Conn, error) {
+	current, err := s.current(ctx)
+	return current.server, err
+}
+
+func (s *Session) current(ctx context.Context) (contact, error) {
 	for {
 		s.mu.Lock()
-		conn, dialled := s.conn, s.dialled
+		inUse, dialled := s.inUse, s.dialled
 		s.mu.Unlock()
-		if conn != nil {
-			return conn, nil
+		if inUse.server != nil {
+			return inUse, nil
 		}
 		s.retry.send()
 		select {
 		case <-dialled:
 		case <-ctx.Done():
-			return nil, op.ErrNoServers
+			return contact{}, op.ErrNoServers
 		}
 	}
 }
 
-func (s *Session) setConn(conn Conn) {
+func (s *Session) use(c contact) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.conn, s.stats.Synced = conn, false
-	if conn != nil {
+	s.inUse, s.stats.Synced = c, false
+	if c.server != nil {
 		close(s.dialled)
 		s.dialled = make(chan struct{})
 	}
@@ -202,27 +217,24 @@ var errConnClosed = errors.New("the connection closed")
 // round is a session's time with one server.
 type round struct {
 	*Session
-	addr      string
-	afterLoss bool
-	server    Conn
-	listed    map[string]uint64 // the latest list
-	index     uint64            // and its index
-	syncedAt  time.Time
-	beat      wakeup // asks for a heartbeat now
+	contact
+	lostBy   error             // what began the outage that this round may end
+	heard    bool              // a heartbeat was answered
+	listed   map[string]uint64 // the latest list
+	index    uint64            // and its index
+	restored uint64            // the RestoreIndex at the resync
+	syncedAt time.Time
+	beat     wakeup // asks for a heartbeat now
 }
 
 // run returns why the round ended.
 func (r *round) run(ctx context.Context) error {
-	dialCtx, cancel := context.WithTimeout(ctx, callTimeout)
-	server, err := r.config.Dial(dialCtx, r.addr)
-	cancel()
-	if err != nil {
-		return err
+	if r.err != nil {
+		return r.err
 	}
-	defer server.Close()
-	r.server = server
-	r.setConn(server)
-	defer r.setConn(nil)
+	defer r.server.Close()
+	r.use(r.contact)
+	defer r.use(contact{})
 
 	if err := r.register(ctx); err != nil {
 		return fmt.Errorf("registering: %w", err)
@@ -231,6 +243,7 @@ func (r *round) run(ctx context.Context) error {
 	if err := r.heartbeat(ctx); err != nil {
 		return err
 	}
+	r.heard = true
 
 	ctx, end := context.WithCancelCause(ctx)
 	var loops sync.WaitGroup
@@ -245,7 +258,7 @@ func (r *round) run(ctx context.Context) error {
 		end(r.keepWatching(ctx))
 	})
 	select {
-	case <-server.Done():
+	case <-r.server.Done():
 		end(errConnClosed)
 	case <-ctx.Done():
 	}

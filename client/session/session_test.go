@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -24,7 +25,9 @@ type cluster struct {
 	addr     string // where it listens
 	silent   bool
 	index    uint64
-	known    bool // the node is registered
+	restored uint64
+	voids    []string // advertised too, and swallow every dial
+	known    bool     // the node is registered
 	listed   map[string]uint64
 	statuses map[string]model.ClientStatus
 	events   int
@@ -78,16 +81,21 @@ func serve[Req op.Request, Reply any](c *cluster, o op.Op[Req, Reply], answer fu
 // start returns a cluster that has placed "a" at index 100, and heard that it runs.
 func start(t *testing.T) *cluster {
 	c := &cluster{addr: "configured", index: 100, listed: map[string]uint64{"a": 100}, statuses: map[string]model.ClientStatus{}, held: map[string]uint64{}}
+	serve(c, op.Ping, func(*op.QueryOptions) *op.Empty { return &op.Empty{} })
 	serve(c, op.RegisterNode, func(*op.NodeRegisterRequest) *op.NodeUpdateReply {
 		c.known = true
 		c.index++
 		return &op.NodeUpdateReply{QueryMeta: op.QueryMeta{Index: c.index}, SignedIdentity: new(model.Credential("jwt"))}
 	})
 	serve(c, op.Heartbeat, func(*op.HeartbeatRequest) *op.NodeUpdateReply {
-		return &op.NodeUpdateReply{HeartbeatTTL: 10 * time.Second, Servers: []*op.ServerInfo{{RPCAdvertiseAddr: "advertised"}}}
+		reply := &op.NodeUpdateReply{HeartbeatTTL: 10 * time.Second}
+		for _, addr := range append([]string{"advertised"}, c.voids...) {
+			reply.Servers = append(reply.Servers, &op.ServerInfo{RPCAdvertiseAddr: addr})
+		}
+		return reply
 	})
 	serve(c, op.WatchAllocs, func(*op.NodeRequest) *op.ClientAllocsReply {
-		return &op.ClientAllocsReply{QueryMeta: op.QueryMeta{Index: c.index}, Allocs: c.listed}
+		return &op.ClientAllocsReply{QueryMeta: op.QueryMeta{Index: c.index}, Allocs: c.listed, RestoreIndex: c.restored}
 	})
 	serve(c, op.FetchAllocs, func(req *op.AllocsRequest) *op.AllocsReply {
 		reply := &op.AllocsReply{}
@@ -105,7 +113,11 @@ func start(t *testing.T) *cluster {
 	serve(c, op.EmitNodeEvents, func(*op.NodeEventsRequest) *op.WriteMeta { c.events++; return &op.WriteMeta{} })
 	c.session = New(Config{
 		Node: &model.Node{ID: "n", SecretID: "secret"}, Servers: []string{"configured"}, Host: c, Logger: hclog.NewNullLogger(),
-		Dial: func(_ context.Context, addr string) (conn Conn, err error) {
+		Dial: func(ctx context.Context, addr string) (conn Conn, err error) {
+			if strings.HasPrefix(addr, "void") {
+				<-ctx.Done()
+				return nil, ctx.Err()
+			}
 			c.with(func() {
 				if conn = c; addr != c.addr {
 					err = errors.New("connection refused")
@@ -164,6 +176,22 @@ func TestRecovery(t *testing.T) {
 			c.set(90, list{"a": 80})
 			c.after(t, bound, list{"a": 80})
 			c.with(func() { must.Eq(t, model.ClientRunning, c.statuses["a"]) })
+		},
+		"a restore that changes no list is told the truth": func(t *testing.T, c *cluster) {
+			c.with(func() { c.index, c.restored = 500, 500; clear(c.statuses) })
+			c.after(t, time.Second, list{"a": 100})
+			c.with(func() { must.Eq(t, model.ClientRunning, c.statuses["a"]) })
+		},
+		"addresses that swallow dials do not add up": func(t *testing.T, c *cluster) {
+			c.with(func() { c.voids = []string{"void1", "void2", "void3", "void4", "void5"} })
+			c.after(t, bound, list{"a": 100})
+			for i := range uint64(10) {
+				c.with(func() { c.silent, c.addr = true, "" })
+				time.Sleep(10*time.Minute + time.Duration(i)*time.Second)
+				c.with(func() { c.silent, c.addr = false, "configured" })
+				c.set(200+10*i, list{"a": 200 + 10*i})
+				c.after(t, 2*callTimeout, list{"a": 200 + 10*i})
+			}
 		},
 		"silence stops nothing and loses no report": func(t *testing.T, c *cluster) {
 			c.with(func() { c.silent, c.addr = true, "" })

@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -16,6 +17,8 @@ const (
 	// minIdleWatch paces a server that answers at once with nothing new.
 	minIdleWatch = 250 * time.Millisecond
 )
+
+var errRestored = errors.New("the servers restored a snapshot")
 
 func (r *round) list(ctx context.Context, options op.QueryOptions) (*op.ClientAllocsReply, error) {
 	node := r.config.Node
@@ -39,15 +42,16 @@ func (r *round) resync(ctx context.Context) error {
 	for id := range reply.Allocs {
 		r.outbox.repeat(id)
 	}
-	r.syncedAt = time.Now()
+	r.syncedAt, r.restored = time.Now(), reply.RestoreIndex
 	r.mu.Lock()
 	r.stats.Synced = true
 	r.mu.Unlock()
-	text := "node registration complete"
-	if r.afterLoss {
-		text = "in touch with the servers again"
+	logger := r.config.Logger.With("server", r.addr, "allocations", len(reply.Allocs))
+	if r.lostBy == nil {
+		logger.Info("node registration complete")
+	} else {
+		logger.Info("in touch with the servers again", "cause", r.lostBy)
 	}
-	r.config.Logger.Info(text, "server", r.addr, "allocations", len(reply.Allocs))
 	return nil
 }
 
@@ -59,6 +63,9 @@ func (r *round) keepWatching(ctx context.Context) error {
 		reply, err := r.list(ctx, op.QueryOptions{AllowStale: true, MinQueryIndex: max(r.index, 1), MaxQueryTime: watchWait})
 		if err != nil {
 			return err
+		}
+		if reply.RestoreIndex > r.restored {
+			return errRestored
 		}
 		if reply.Index < r.index {
 			return fmt.Errorf("the index of the allocation list fell from %d to %d", r.index, reply.Index)

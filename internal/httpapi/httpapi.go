@@ -56,6 +56,7 @@ func routes() []route {
 		scalingRoutes(),
 		drainRoutes(),
 		schedulerRoutes(),
+		snapshotRoutes(),
 		statusRoutes(),
 		variableRoutes(),
 	)

@@ -55,8 +55,6 @@ const missing = `
 
 
 
-/v1/operator/snapshot
-
 /v1/operator/license
 /v1/operator/upgrade-check/{check}
 /v1/operator/utilization

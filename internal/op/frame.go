@@ -13,8 +13,9 @@ import (
 
 // frame is one piece of a streamed answer. One with an error is the last.
 type frame struct {
-	Error   *frameError
-	Payload []byte
+	Error      *frameError
+	Payload    []byte
+	replyError // repeats Error, for a caller that expects a SnapshotReply
 }
 
 type frameError struct {
@@ -26,7 +27,7 @@ type frameError struct {
 // frames. It calls send with each payload, from one goroutine at a time.
 func HandleFrames[Req Request](m *Mux, s Stream[Req], produce func(ctx context.Context, req Req, send func([]byte) error) error) {
 	HandleStream(m, s, func(ctx context.Context, req Req, conn io.ReadWriter) {
-		err := produce(ctx, req, func(payload []byte) error { return writeFrame(conn, frame{Payload: payload}) })
+		err := produce(ctx, req, func(payload []byte) error { return writeValue(conn, frame{Payload: payload}) })
 		if err != nil && ctx.Err() == nil {
 			_ = WriteErrorFrame(conn, err) // fails only if the caller has gone
 		}
@@ -36,11 +37,11 @@ func HandleFrames[Req Request](m *Mux, s Stream[Req], produce func(ctx context.C
 // WriteErrorFrame ends a stream of frames with err.
 func WriteErrorFrame(w io.Writer, err error) error {
 	status, message := Status(err)
-	return writeFrame(w, frame{Error: &frameError{Message: message, Code: &status}})
+	return writeValue(w, frame{Error: &frameError{Message: message, Code: &status}, replyError: replyError{ErrorCode: status, ErrorMsg: message}})
 }
 
-func writeFrame(w io.Writer, f frame) error {
-	data, err := msgpack.Marshal(f)
+func writeValue(w io.Writer, value any) error {
+	data, err := msgpack.Marshal(value)
 	if err == nil {
 		_, err = w.Write(data)
 	}

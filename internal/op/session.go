@@ -54,6 +54,8 @@ type ClientAllocsReply struct {
 	QueryMeta
 	Allocs        map[string]uint64 // ID to AllocModifyIndex
 	MigrateTokens map[string]model.Credential
+	// RestoreIndex is that of the last restored snapshot, which may lack statuses that the node has sent. Nomad has no such field.
+	RestoreIndex uint64 `codec:",omitempty"`
 }
 
 // AllocsRequest fetches whole allocations. If one is unknown, the reply has none.

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/shoenig/test/must"
+
+	"github.com/drover-sched/drover/internal/snapshot"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -28,7 +30,7 @@ func TestGoldenSchema(t *testing.T) {
 		keyOf, _ := reflect.TypeOf(described.Indexes["id"].Indexer).Elem().FieldByName("keyOf")
 		lines[fmt.Sprintf("table %s: %s", described.Name, lines.describe(keyOf.Type.In(0).Elem()))] = true
 	}
-	for _, frame := range []reflect.Type{reflect.TypeFor[entryHeader](), reflect.TypeFor[snapshotHeader](), reflect.TypeFor[jobRecord]()} {
+	for _, frame := range []reflect.Type{reflect.TypeFor[entryHeader](), reflect.TypeFor[snapshot.Header](), reflect.TypeFor[jobRecord]()} {
 		lines.describe(frame)
 	}
 

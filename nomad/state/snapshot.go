@@ -2,6 +2,8 @@ package state
 
 import (
 	"bufio"
+	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -9,23 +11,14 @@ import (
 
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/msgpack"
+	"github.com/drover-sched/drover/internal/snapshot"
 )
 
-// A snapshot is a sequence of msgpack values:
-//
-//	header, { table name, { true, row }, false }, ""
-type snapshotHeader struct {
-	Product string
-	Format  int
-}
-
-const snapshotProduct = "drover"
-
-// Save writes the state as a snapshot.
+// Save writes the state in the form that snapshot.Header describes. Its length is the same each time.
 func (r *Reader) Save(w io.Writer) error {
 	buffered := bufio.NewWriter(w)
 	out := &snapshotWriter{Encoder: msgpack.NewEncoder(buffered), jobs: map[*model.Job]int{}, specs: map[specID]int{}}
-	if err := out.Encode(snapshotHeader{Product: snapshotProduct, Format: Format}); err != nil {
+	if err := out.Encode(snapshot.Header{Product: snapshot.Product, Format: Format}); err != nil {
 		return err
 	}
 	for _, t := range tables {
@@ -52,14 +45,9 @@ func (t *table[T]) saveRows(r *Reader, out *snapshotWriter) error {
 	return out.Encode(false)
 }
 
-// Restore replaces the state with a snapshot's. If that cannot be read whole, nothing changes.
+// Restore replaces the state with what Save or MarkRestored wrote. If that cannot be read whole, nothing changes.
 func (s *Store) Restore(r io.Reader) error {
-	loaded := &Store{}
-	loaded.current.Store(newGeneration())
-	_, err := transact(loaded.begin(0, entryHeader{}), func(tx *Txn) (any, error) {
-		defer clear(tx.tablesWritten) // the snapshot brings its own watermark
-		return Done{}, tx.loadSnapshot(&snapshotReader{Decoder: msgpack.NewDecoder(bufio.NewReader(r))})
-	})
+	loaded, err := loadStore(r, (*Txn).loadRestoreMark)
 	if err != nil {
 		return fmt.Errorf("cannot read the snapshot: %w", err)
 	}
@@ -69,14 +57,62 @@ func (s *Store) Restore(r io.Reader) error {
 	return nil
 }
 
-func (tx *Txn) loadSnapshot(in *snapshotReader) error {
-	var header snapshotHeader
-	if err := in.Decode(&header); err != nil || header.Product != snapshotProduct {
-		return errors.New("it is not in Drover's format")
+// CheckSnapshot loads what Save wrote into a scratch store, and returns its index.
+// If that succeeds, so does a Restore of it, marked or not.
+func CheckSnapshot(r io.Reader) (index uint64, err error) {
+	loaded, err := loadStore(r, func(_ *Txn, rest io.Reader) error {
+		if n, _ := rest.Read(make([]byte, 1)); n > 0 {
+			return errors.New("there is more after the last table")
+		}
+		return nil
+	})
+	if err != nil {
+		return 0, err
+	}
+	return loaded.Read().Index(), nil
+}
+
+// MarkRestored appends to a saved state the RestoreIndex that it is to have, and returns the new size.
+// Being part of the snapshot, the mark reaches every server in the same step as the state.
+func MarkRestored(saved io.ReaderAt, size int64, index uint64) (io.Reader, int64) {
+	mark := binary.BigEndian.AppendUint64(nil, index)
+	return io.MultiReader(io.NewSectionReader(saved, 0, size), bytes.NewReader(mark)), size + int64(len(mark))
+}
+
+func (tx *Txn) loadRestoreMark(rest io.Reader) error {
+	var index uint64
+	if err := binary.Read(rest, binary.BigEndian, &index); errors.Is(err, io.EOF) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	watermarkTable.put(tx, &watermark{Index: index, Tables: tx.watermark().Tables, Restored: index})
+	return nil
+}
+
+// loadStore reads the tables into a new store, and leaves what follows them to finish.
+func loadStore(r io.Reader, finish func(tx *Txn, rest io.Reader) error) (*Store, error) {
+	in := bufio.NewReader(r)
+	header, err := snapshot.ReadHeader(in)
+	if err != nil {
+		return nil, err
 	}
 	if header.Format > Format {
-		return newerFormat(header.Format)
+		return nil, newerFormat(header.Format)
 	}
+	loaded := &Store{}
+	loaded.current.Store(newGeneration())
+	_, err = transact(loaded.begin(0, entryHeader{}), func(tx *Txn) (any, error) {
+		defer clear(tx.tablesWritten) // the snapshot brings its own watermark
+		if err := tx.loadTables(&snapshotReader{Decoder: msgpack.NewDecoder(in)}); err != nil {
+			return nil, err
+		}
+		return Done{}, finish(tx, in)
+	})
+	return loaded, err
+}
+
+func (tx *Txn) loadTables(in *snapshotReader) error {
 	for {
 		var name string
 		if err := in.Decode(&name); err != nil || name == "" {

@@ -2,6 +2,7 @@ package state_test
 
 import (
 	"bytes"
+	"io"
 	"slices"
 	"testing"
 
@@ -60,4 +61,45 @@ func TestAnEntryOfANewerFormatIsNotSkipped(t *testing.T) {
 	entry[0] = state.Format + 1
 	_, err = state.New().Apply(2, entry)
 	must.ErrorContains(t, err, "a newer Drover wrote it")
+}
+
+func TestAMarkedRestoreRaisesTheIndexAndNoRow(t *testing.T) {
+	w := statetest.New(t)
+	node := w.AddNode()
+	saved := statetest.Snapshot(t, w.Read())
+	index, err := state.CheckSnapshot(bytes.NewReader(saved))
+	must.NoError(t, err)
+	must.Eq(t, w.Read().Index(), index)
+	before, _ := w.Read().Node(node.ID)
+
+	marked, _ := state.MarkRestored(bytes.NewReader(saved), int64(len(saved)), 900)
+	must.NoError(t, w.Restore(marked))
+	must.Eq(t, 900, w.Read().Index())
+	after, _ := w.Read().Node(node.ID)
+	must.Eq(t, before.ModifyIndex, after.ModifyIndex)
+
+	w.AddNode()
+	must.NoError(t, w.Restore(bytes.NewReader(statetest.Snapshot(t, w.Read()))))
+	must.Eq(t, 900, w.Read().RestoreIndex())
+}
+
+// FuzzCheckSnapshot holds the promise that keeps Raft from panicking: what passes the check is restored.
+func FuzzCheckSnapshot(f *testing.F) {
+	w := statetest.New(f)
+	f.Add(statetest.Snapshot(f, w.Read()))
+	w.AddNode()
+	w.Run(modeltest.ServiceJob())
+	saved := statetest.Snapshot(f, w.Read())
+	f.Add(saved)
+	f.Add(saved[:len(saved)/2])
+	f.Add(append(slices.Clone(saved), 1))
+	f.Fuzz(func(t *testing.T, saved []byte) {
+		if _, err := state.CheckSnapshot(bytes.NewReader(saved)); err != nil {
+			return
+		}
+		marked, _ := state.MarkRestored(bytes.NewReader(saved), int64(len(saved)), 900)
+		store := state.New()
+		must.NoError(t, store.Restore(marked))
+		must.NoError(t, store.Read().Save(io.Discard))
+	})
 }

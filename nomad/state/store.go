@@ -111,8 +111,9 @@ func (r *Reader) Unwatched() *Reader { return &Reader{txn: r.txn} }
 
 // watermark is the one row that says how far the state has got.
 type watermark struct {
-	Index  uint64            // of the last entry that changed anything
-	Tables map[string]uint64 // the same for each table
+	Index    uint64            // of the last entry that changed anything
+	Tables   map[string]uint64 // the same for each table
+	Restored uint64            `codec:",omitempty"` // the index at which an operator last restored a snapshot
 }
 
 var watermarkTable = newTable("watermark", func(*watermark) key { return onlyRow })
@@ -127,6 +128,9 @@ func (r *Reader) watermark() *watermark {
 // Index returns the index of the last entry that changed the state.
 func (r *Reader) Index() uint64 { return r.watermark().Index }
 
+// RestoreIndex returns the index at which an operator last restored a snapshot, or 0. Restored rows keep their own, lower indexes.
+func (r *Reader) RestoreIndex() uint64 { return r.watermark().Restored }
+
 // IndexOfReads returns the index of the last change to any table that this Reader, from Watch, has read.
 func (r *Reader) IndexOfReads() uint64 {
 	var index uint64
@@ -139,7 +143,7 @@ func (r *Reader) IndexOfReads() uint64 {
 
 // advance records that the transaction wrote its tables.
 func (tx *Txn) advance() {
-	next := &watermark{Index: tx.index, Tables: map[string]uint64{}}
+	next := &watermark{Index: tx.index, Tables: map[string]uint64{}, Restored: tx.RestoreIndex()}
 	maps.Copy(next.Tables, tx.watermark().Tables)
 	for name := range tx.tablesWritten {
 		next.Tables[name] = tx.index
