@@ -327,6 +327,13 @@ func TestOnlyServersWithTheGossipKeyJoin(t *testing.T) {
 	member.Start()
 	must.StrNotContains(t, member.Run("operator", "gossip", "keyring", "list"), key)
 	stranger.Run("server", "join", member.SerfAddr)
+
+	// Each leads a cluster of its own, whose state the other must not overwrite.
+	harness.DroverOnly(t)
+	for _, server := range []*harness.Agent{member, stranger} {
+		harness.WaitForText(t, "another cluster's state", server.Log)
+		waitForVoters(t, server)
+	}
 }
 
 func TestAServerGivesUpJoiningAsConfigured(t *testing.T) {

@@ -67,7 +67,7 @@ func (s *Server) Leave(ctx context.Context) error {
 		return nil
 	}
 	if s.leader.get().term != nil {
-		if err := s.consensus.LeadershipTransfer().Error(); err != nil {
+		if err := s.consensus.HandOver(nil); err != nil {
 			s.logger.Warn("cannot hand the leadership over before leaving", "error", err)
 		}
 	}

@@ -85,7 +85,7 @@ func (s *Server) transferLeadership(_ context.Context, req *op.RaftPeerRequest) 
 	if reply.Noop {
 		return reply, nil
 	}
-	return reply, s.consensus.LeadershipTransferToServer(to.ID, to.Address).Error()
+	return reply, s.consensus.HandOver(&to)
 }
 
 func (s *Server) setAutopilot(ctx context.Context, req *op.AutopilotRequest) (*bool, error) {

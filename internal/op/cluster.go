@@ -101,6 +101,7 @@ func (s SerfStatus) String() string {
 // RaftStats is where one server stands in Raft.
 type RaftStats struct {
 	HasState    bool          // it is, or was, part of a cluster
+	ClusterID   string        // empty until it has applied a cluster's first entries
 	LeaderID    string        // empty if it knows none
 	LastContact time.Duration // with the leader; negative if there never was any
 	LastTerm    uint64

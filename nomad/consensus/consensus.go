@@ -57,6 +57,7 @@ type Node struct {
 	*raft.Raft
 	ID raft.ServerID
 
+	store     *state.Store
 	storage   *storage
 	streams   *streamLayer
 	transport *announcer
@@ -71,7 +72,7 @@ func Open(config Config) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{
-		ID: storage.id, storage: storage,
+		ID: storage.id, store: config.Store, storage: storage,
 		streams: newStreamLayer(string(config.Address), config.Dial), elections: make(chan raft.Observation, 1), closing: make(chan struct{}),
 	}
 	addresses := &directory{self: raft.Server{ID: n.ID, Address: config.Address}, locate: config.Locate}

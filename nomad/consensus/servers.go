@@ -45,11 +45,22 @@ func (n *Node) Record(ctx context.Context, id raft.ServerID, addr raft.ServerAdd
 	return n.await(n.AddNonvoter(id, addr, 0, enqueueTimeout))
 }
 
+// HandOver makes a voter the leader, or with nil the one that is most up to date.
+func (n *Node) HandOver(to *raft.Server) error {
+	if to == nil {
+		return n.await(n.LeadershipTransfer())
+	}
+	return n.await(n.LeadershipTransferToServer(to.ID, to.Address))
+}
+
 // Progress returns where this server stands.
 func (n *Node) Progress() *op.RaftStats {
 	_, leader := n.LeaderWithID()
 	stats := &op.RaftStats{LeaderID: string(leader), LastIndex: n.LastIndex(), LastContact: -1}
 	stats.HasState = stats.LastIndex > 0
+	if cluster, ok := n.store.Read().Cluster(); ok {
+		stats.ClusterID = cluster.ClusterID
+	}
 	stats.LastTerm, _ = strconv.ParseUint(n.Stats()["last_log_term"], 10, 64) // Raft gives it only as text
 	if contact := n.LastContact(); leader == n.ID {
 		stats.LastContact = 0

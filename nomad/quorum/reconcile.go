@@ -92,8 +92,12 @@ func (c Cluster) vet(ctx context.Context, s membership.Server) error {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	stats, err := c.Ask(ctx, s)
-	if err == nil && stats.LeaderID != "" && !c.Node.Lists(raft.ServerID(stats.LeaderID)) {
-		return errors.New("it belongs to another cluster, with a leader of its own")
+	if err != nil {
+		return err
 	}
-	return err
+	otherLeader := stats.LeaderID != "" && !c.Node.Lists(raft.ServerID(stats.LeaderID))
+	if otherLeader || stats.ClusterID != "" && stats.ClusterID != c.Node.Progress().ClusterID {
+		return errors.New("it holds another cluster's state, and can join only with an empty data directory")
+	}
+	return nil
 }
