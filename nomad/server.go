@@ -112,6 +112,7 @@ func (s *Server) addHandlers() {
 	s.handleRootKeys()
 	s.handleVariables()
 	s.handleSnapshots()
+	s.handleServices()
 	s.handleStatus()
 	s.handleQuorum()
 }

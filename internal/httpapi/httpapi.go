@@ -57,6 +57,7 @@ func routes() []route {
 		drainRoutes(),
 		schedulerRoutes(),
 		snapshotRoutes(),
+		serviceRoutes(),
 		statusRoutes(),
 		variableRoutes(),
 	)

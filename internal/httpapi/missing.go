@@ -24,13 +24,6 @@ const missing = `
 /v1/agent/schedulers
 /v1/agent/schedulers/config
 
-/v1/allocation/{id}/checks
-/v1/allocation/{id}/services
-/v1/client/allocation/{id}/checks
-/v1/job/{id...}/services
-/v1/service/{name...}
-/v1/services
-
 /v1/client/allocation/{id}/exec
 /v1/job/{id...}/action
 /v1/job/{id...}/actions

@@ -62,6 +62,7 @@ func (tx *Txn) writeAlloc(old, alloc *model.Allocation) {
 	tx.loadNode(change)
 	tx.summariseAlloc(change)
 	tx.countInDeployment(change)
+	tx.dropAllocServices(change)
 	tx.unsettle(change.Latest().JobKey())
 	tx.changes.Allocs = append(tx.changes.Allocs, change)
 }

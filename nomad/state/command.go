@@ -62,6 +62,9 @@ var kinds = []kind{
 	kindOf[AcquireLock]("variable.lock"),
 	kindOf[ReleaseLock]("variable.unlock"),
 
+	kindOf[RegisterServices]("service.register"),
+	kindOf[DeleteService]("service.delete"),
+
 	kindOf[RegisterNode]("node.register"),
 	kindOf[ReviveNode]("node.revive"),
 	kindOf[ExpireNodes]("node.expire"),

@@ -43,6 +43,7 @@ func (tx *Txn) writeNode(old, node *model.Node) {
 		}
 	}
 	nodeTable.write(tx, change)
+	tx.dropNodeServices(change)
 	if node == nil {
 		tx.dropUnusedLoad(old.ID)
 	}

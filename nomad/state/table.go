@@ -29,6 +29,7 @@ var tables = []anyTable{
 	evalTable,
 	deploymentTable,
 	allocTable,
+	serviceTable,
 	rootKeyTable,
 	variableTable,
 }
