@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"github.com/drover-sched/drover/internal/self"
 )
 
 // The descriptors that a new supervisor inherits after the standard three.
@@ -52,7 +54,7 @@ func connect(dir string) (*net.UnixConn, *os.Process, error) {
 }
 
 func launch(dir string, lock, listener *os.File) (*os.Process, error) {
-	self, err := executable()
+	binary, err := self.Path()
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +68,7 @@ func launch(dir string, lock, listener *os.File) (*os.Process, error) {
 		return nil, err
 	}
 	defer log.Close()
-	return os.StartProcess(self, []string{os.Args[0], Command, dir}, &os.ProcAttr{
+	return os.StartProcess(binary, []string{os.Args[0], Command, dir}, &os.ProcAttr{
 		Dir:   "/",
 		Env:   []string{},
 		Files: []*os.File{null, log, log, lockFD: lock, listenerFD: listener},

@@ -11,12 +11,11 @@ import (
 // These are documented with their Linux versions. macOS has no cgroups, OOM
 // scores, subreapers or /proc, so a task there is its process group.
 
-func executable() (string, error) { return os.Executable() }
-func becomeSupervisor()           {}
-func findHierarchy() hierarchy    { return hierarchy{} }
-func bootID() (string, error)     { return unix.Sysctl("kern.bootsessionuuid") }
-func awaitEnd(processID)          {}
-func killWriters(runFiles)        {}
+func becomeSupervisor()        {}
+func findHierarchy() hierarchy { return hierarchy{} }
+func bootID() (string, error)  { return unix.Sysctl("kern.bootsessionuuid") }
+func awaitEnd(processID)       {}
+func killWriters(runFiles)     {}
 
 func shortAlias(dir string) (alias string, drop func(), err error) {
 	alias = "/tmp/drover-" + rand.Text()

@@ -13,9 +13,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// executable names this very binary, even after an upgrade has replaced its file.
-func executable() (string, error) { return "/proc/self/exe", nil }
-
 // becomeSupervisor has the tasks' abandoned descendants come to this process to
 // be reaped, and gives it a better name than "exe". It works without either.
 func becomeSupervisor() {

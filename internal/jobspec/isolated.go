@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"strings"
@@ -17,6 +16,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/nomad/api"
+
+	"github.com/drover-sched/drover/internal/self"
 )
 
 // ChildCommand is the argument with which [ParseIsolated] runs this binary.
@@ -72,14 +73,14 @@ func runChild(ctx context.Context, request childRequest, timeLimit time.Duration
 	if err != nil {
 		return nil, err
 	}
-	self, err := executable()
+	binary, err := self.Path()
 	if err != nil {
 		return nil, fmt.Errorf("finding the jobspec evaluator: %w", err)
 	}
 	limited, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(limited, self, ChildCommand)
+	cmd := exec.CommandContext(limited, binary, ChildCommand)
 	cmd.Args[0], cmd.Env, cmd.Dir = os.Args[0], []string{}, "/"
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), &stdout, &stderr
 
@@ -104,14 +105,6 @@ func runChild(ctx context.Context, request childRequest, timeLimit time.Duration
 		return nil, reply.Error
 	}
 	return reply.Job, nil
-}
-
-// executable names the running binary, on Linux even once an upgrade has replaced its file.
-func executable() (string, error) {
-	if runtime.GOOS == "linux" {
-		return "/proc/self/exe", nil
-	}
-	return os.Executable()
 }
 
 func limitError(limit string, args ...any) *Error {
