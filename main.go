@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 
+	"github.com/drover-sched/drover/client/artifact"
 	"github.com/drover-sched/drover/client/supervisor"
 	"github.com/drover-sched/drover/command"
 	"github.com/drover-sched/drover/command/cmd"
@@ -17,11 +18,15 @@ func main() {
 
 func run(args []string) int {
 	// The agent starts this binary again for work that needs a process of its own.
-	if len(args) > 0 && args[0] == jobspec.ChildCommand {
-		return jobspec.RunChild()
-	}
-	if len(args) > 0 && args[0] == supervisor.Command {
-		return supervisor.Main(args[1:])
+	if len(args) > 0 {
+		switch args[0] {
+		case artifact.ChildCommand:
+			return artifact.RunChild()
+		case jobspec.ChildCommand:
+			return jobspec.RunChild()
+		case supervisor.Command:
+			return supervisor.Main(args[1:])
+		}
 	}
 	return command.Tree().Run(context.Background(), args, cmd.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/drover-sched/drover/client/artifact"
 	"github.com/drover-sched/drover/client/driver"
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/op"
@@ -36,6 +37,7 @@ type Config struct {
 	EnvDenylist    []string
 	MaxKillTimeout time.Duration
 	GC             GCConfig
+	Artifacts      artifact.Config
 
 	Logger hclog.Logger
 }

@@ -8,5 +8,6 @@ func (c *Client) steps() []setup.Step {
 	return []setup.Step{
 		setup.Directories,
 		setup.Payload,
+		c.config.Artifacts.Step,
 	}
 }

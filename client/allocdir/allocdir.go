@@ -59,3 +59,16 @@ func IsSecret(path string) bool {
 	second, _, _ := strings.Cut(rest, "/")
 	return top != sharedName && (strings.EqualFold(second, secretsName) || strings.EqualFold(second, privateName))
 }
+
+// Within returns where a path from a job lies, relative to the allocation's
+// directory, and false if that is outside it. The path starts at the task's
+// directory, even if it is absolute, unless it starts with the allocation's.
+// Only the text is judged: open the result through an os.Root.
+func (t TaskDir) Within(path string) (string, bool) {
+	if rest, ok := strings.CutPrefix(path+"/", string(t.Alloc)+"/"); ok {
+		path = filepath.Join(".", rest)
+	} else {
+		path = filepath.Join(t.Name, path)
+	}
+	return path, filepath.IsLocal(path)
+}

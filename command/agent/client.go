@@ -43,6 +43,9 @@ func (a *agent) startClient(c *config.Config, dirs dirs, logger hclog.Logger) er
 		},
 		Logger: logger,
 	}
+	if to.Artifacts, err = artifactConfig(from.Artifact); err != nil {
+		return err
+	}
 	if a.server != nil {
 		to.Local = a.server
 	}

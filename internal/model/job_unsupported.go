@@ -45,7 +45,8 @@ var lacking = []lack{
 	lacks[Service]("Connect", "connect"),
 
 	lacks[Task]("Actions", "action"),
-	lacks[Task]("Artifacts", "artifact"),
+	lacksWhen[Task]("Artifacts", "artifact from S3 or GCS",
+		func(all []*TaskArtifact) bool { return slices.ContainsFunc(all, (*TaskArtifact).FromCloudStorage) }),
 	lacks[Task]("Consul", "consul"),
 	lacks[Task]("CSIPluginConfig", "csi_plugin"),
 	lacksWhen[Task]("Identity", "identity", isCustomIdentity),

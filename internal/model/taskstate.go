@@ -53,6 +53,8 @@ const (
 	EventTaskSetup             TaskEventType = "Task Setup"
 	EventSetupFailure          TaskEventType = "Setup Failure"
 	EventFailedValidation      TaskEventType = "Failed Validation"
+	EventDownloadingArtifacts  TaskEventType = "Downloading Artifacts"
+	EventArtifactFailed        TaskEventType = "Failed Artifact Download"
 	EventDriverFailure         TaskEventType = "Driver Failure"
 	EventStarted               TaskEventType = "Started"
 	EventTerminated            TaskEventType = "Terminated"

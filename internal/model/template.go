@@ -46,14 +46,3 @@ type WaitConfig struct {
 	Min *time.Duration
 	Max *time.Duration
 }
-
-// TaskArtifact is a download that is put in a task's directory before it starts.
-type TaskArtifact struct {
-	GetterSource   string
-	GetterOptions  map[string]string
-	GetterHeaders  map[string]string
-	GetterMode     string
-	GetterInsecure bool
-	RelativeDest   string
-	Chown          bool
-}

@@ -44,7 +44,7 @@ var gaps = []gap{
 	{warned, "the event stream", "server.enable_event_broker server.event_buffer_size"},
 	{warned, "profiling endpoints", "enable_debug"},
 	{warned, "templates", "client.template"},
-	{warned, "artifacts", "client.artifact"},
+	{warned, "artifacts from S3 and GCS", "client.artifact.s3_timeout client.artifact.gcs_timeout"},
 	{warned, "service discovery", "client.nomad_service_discovery"},
 	{warned, "drivers other than raw_exec", "client.chroot_env client.users client.alloc_mounts_dir client.cgroup_parent"},
 	{warned, "external plugins", "plugin_dir client.common_plugin_dir client.client_min_port client.client_max_port"},
