@@ -2,6 +2,7 @@ package deployment
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/hashicorp/nomad/api"
@@ -79,10 +80,14 @@ func (c *status) run(ctx context.Context, env *cmd.Env, args []string) error {
 	if err != nil {
 		return err
 	}
-	if c.monitor {
-		return monitor.Monitor{Env: env, Namespace: d.Namespace, Detail: c.Detail}.Deployment(ctx, d.ID)
+	if !c.monitor {
+		return Show(env, d, c.format, c.Detail)
 	}
-	return Show(env, d, c.format, c.Detail)
+	err = monitor.Monitor{Env: env, Namespace: d.Namespace, Detail: c.Detail}.Deployment(ctx, d.ID)
+	if _, ended := errors.AsType[cmd.Exit](err); ended {
+		return nil // as in Nomad, to have shown a failure is a success
+	}
+	return err
 }
 
 // Show prints a deployment, which may be nil, in full.

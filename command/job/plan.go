@@ -19,7 +19,7 @@ var planCommand = cmd.Command{
 	Usage:    "<path>",
 	Help: pathHelp + `
 
-The exit code is 0 if no allocation would be created or stopped, 1 if some would, and 255 after an error.`,
+The exit code is 1 if the jobspec has changed and allocations would be created or stopped, 255 after an error, and otherwise 0.`,
 	Args:     cmd.Args{Min: 1, Max: 1},
 	API:      true,
 	FailCode: 255,
@@ -44,7 +44,7 @@ func (c *plan) run(ctx context.Context, env *cmd.Env, args []string) error {
 	if err != nil {
 		return err
 	}
-	reply, _, err := env.Client.Jobs().Plan(parsed.Job, c.diff, cmd.Write(ctx, ""))
+	reply, _, err := env.Client.Jobs().Plan(parsed.Job, true, cmd.Write(ctx, ""))
 	if err != nil {
 		return fmt.Errorf("Error during plan: %w", err)
 	}
@@ -67,6 +67,9 @@ func (c *plan) run(ctx context.Context, env *cmd.Env, args []string) error {
 		reply.JobModifyIndex, cmd.ShellWords(slices.Concat(options, args)...))
 	env.Printf("With -check-index, the job is refused if someone has changed it since this plan.")
 
+	if cmd.Value(reply.Diff).Type == same {
+		return nil
+	}
 	for _, u := range annotations.DesiredTGUpdates {
 		if u.Place+u.Stop+u.Migrate+u.DestructiveUpdate+u.Canary > 0 {
 			return cmd.Exit(1)

@@ -88,7 +88,7 @@ func (c *apiCall) request(ctx context.Context, env *cmd.Env, path string) (*http
 		return nil, err
 	}
 	query := target.Query()
-	for name, value := range map[string]string{"region": env.Config.Region, "namespace": env.Config.Namespace, "filter": c.filter} {
+	for name, value := range view.Sorted(map[string]string{"region": env.Config.Region, "namespace": env.Config.Namespace, "filter": c.filter}) {
 		if value != "" && !query.Has(name) {
 			target.RawQuery = strings.TrimPrefix(target.RawQuery+"&"+name+"="+url.QueryEscape(value), "&")
 		}

@@ -60,6 +60,11 @@ func (r *reconciler) editDeployment() *model.Deployment {
 func (r *reconciler) describeDeployment() {
 	d := r.current
 	if d == nil || !d.Active() {
+		// The CLI takes its exit code from the deployment that an evaluation names. An
+		// ended one still speaks for its version, but not for work started since it failed.
+		if r.wanted() && r.ofThisVersion(r.Deployment) && (d == nil || len(r.out.Place) == 0) {
+			r.out.DeploymentID = r.Deployment.ID
+		}
 		return
 	}
 	r.out.DeploymentID = d.ID
@@ -141,7 +146,7 @@ func (g *group) planDeployment(todo work, allocs []*model.Allocation) {
 		return a.Job.CreateIndex == g.Job.CreateIndex && a.Job.Version == g.Job.Version
 	})
 	// A system job gets its deployment even if no node qualifies.
-	if total == 0 && !g.Job.Type.PerNode() || begun && updates == 0 {
+	if total == 0 && (!g.Job.Type.PerNode() || g.spec.Count == 0) || begun && updates == 0 {
 		return
 	}
 	update := g.spec.Update

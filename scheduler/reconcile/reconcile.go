@@ -51,7 +51,7 @@ type Result struct {
 	DeploymentUpdates []*model.DeploymentStatusUpdate
 	FollowUps         []*model.Evaluation
 
-	// DeploymentID names the deployment in progress, if there is one.
+	// DeploymentID names the deployment whose outcome is the evaluation's, if there is one.
 	DeploymentID string
 
 	// Nowhere lists the groups of a system job that have no node to run on.

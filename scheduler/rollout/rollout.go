@@ -3,7 +3,6 @@
 package rollout
 
 import (
-	"errors"
 	"fmt"
 	"iter"
 	"maps"
@@ -111,9 +110,6 @@ func CheckPromotion(d *model.Deployment, live iter.Seq[*model.Allocation], only 
 		}
 	}
 	groups := Unpromoted(d, only)
-	if len(groups) == 0 {
-		return errors.New("no canaries to promote")
-	}
 	healthy := map[string]int{}
 	for alloc := range live {
 		if alloc.DeploymentID == d.ID && alloc.DeploymentStatus.IsCanary() && alloc.DeploymentStatus.IsHealthy() {
