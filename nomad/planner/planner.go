@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"runtime/debug"
 	"sync"
@@ -110,7 +109,7 @@ func (p *Planner) schedule(ctx context.Context, id string) (*model.Evaluation, e
 		if !plan.Eval.Terminal() {
 			blocked = plan.Eval
 		}
-		if blocked != nil && changesNothing(plan, eval) {
+		if blocked != nil && changesNothing(plan, now) {
 			return blocked, nil
 		}
 		applied, _, err := state.Commit(ctx, p.Log, state.NewApplyPlan(plan))
@@ -127,9 +126,17 @@ func (p *Planner) schedule(ctx context.Context, id string) (*model.Evaluation, e
 }
 
 // changesNothing reports whether a blocked evaluation's pass found all as it was, and so needs no write.
-func changesNothing(plan *model.Plan, eval *model.Evaluation) bool {
-	return len(plan.Place)+len(plan.Change)+len(plan.DeploymentUpdates)+len(plan.FollowUps) == 0 &&
-		plan.Deployment == nil && maps.Equal(plan.Eval.QueuedAllocations, eval.QueuedAllocations)
+func changesNothing(plan *model.Plan, now *state.Reader) bool {
+	summary, ok := now.JobSummary(plan.Eval.JobKey())
+	if !ok || len(plan.Place)+len(plan.Change)+len(plan.DeploymentUpdates)+len(plan.FollowUps) > 0 || plan.Deployment != nil {
+		return false
+	}
+	for group, counts := range summary.Summary {
+		if counts.Queued != plan.Eval.QueuedAllocations[group] {
+			return false
+		}
+	}
+	return true
 }
 
 // Plan makes one pass over the state, and stores nothing. A bug in the scheduler costs one evaluation.
