@@ -38,6 +38,10 @@ func (d *fakeDriver) Start(_ context.Context, spec driver.Spec) (driver.Run, err
 	return driver.Run{StartedAt: time.Now()}, nil
 }
 
+func (*fakeDriver) Recover(context.Context, driver.RunID) (driver.Run, error) {
+	return driver.Run{}, nil
+}
+
 func (d *fakeDriver) run(id driver.RunID) chan struct{} {
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -2,12 +2,14 @@ package client
 
 import (
 	"crypto/tls"
+	"net/http"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/drover-sched/drover/client/artifact"
 	"github.com/drover-sched/drover/client/driver"
+	"github.com/drover-sched/drover/client/template"
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/op"
 )
@@ -32,12 +34,15 @@ type Config struct {
 	Servers    []string
 	TLS        func() *tls.Config // nil for none
 	IntroToken model.Credential
+	// API is the agent's HTTP API, for what tasks ask in their own name. It may be called before New returns.
+	API http.Handler
 
 	// EnvDenylist names the variables that tasks do not inherit. Nil means taskenv.DefaultDenylist.
 	EnvDenylist    []string
 	MaxKillTimeout time.Duration
 	GC             GCConfig
 	Artifacts      artifact.Config
+	Templates      template.Config
 
 	Logger hclog.Logger
 }

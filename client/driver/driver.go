@@ -53,7 +53,8 @@ type Driver interface {
 	// Exec runs a command in the directory, environment, account and cgroup of
 	// the live run spec.ID, and returns when it has exited and its output is
 	// delivered. It is killed, with its children, when ctx or the run ends.
-	// Without a live run the error is ErrNotRunning.
+	// Without a live run the error is ErrNotRunning. One that IsRecoverable is
+	// the driver's fault, not the command's.
 	Exec(ctx context.Context, spec Spec, command Command) (Exit, error)
 
 	// Release forgets a run, killing it first if it is still running. An

@@ -24,7 +24,7 @@ const (
 type Action struct {
 	Mode   model.ChangeMode
 	Signal string              // for ChangeSignal
-	Script *model.ChangeScript // for ChangeRun, interpolated
+	Script *model.ChangeScript // for ChangeRun
 	// Reason is the text of the event that delivery records.
 	Reason string
 }
@@ -143,7 +143,7 @@ func (s *step) payDebts(t *Task) {
 			s.pay(t, &t.Debts[i])
 		}
 	case !s.now.Before(debt.Due):
-		t.record(restartSignaled(debt.Action.Reason), s.now)
+		t.record(plain(model.EventRestartSignaled, debt.Action.Reason), s.now)
 		t.Debts, t.Rerun = nil, true
 		s.interrupt(t)
 	}
@@ -241,15 +241,9 @@ func (e Delivered) apply(s *step) {
 	default:
 		t.forget(e.Action)
 	}
-	script := e.Action.Script
-	switch {
-	case script == nil:
-	case e.ScriptErr == nil:
-		t.record(HookMessage(fmt.Sprintf("Template successfully ran script %v with arguments: %v. Exit code: 0", script.Command, script.Args)), s.now)
-	default:
-		text := fmt.Sprintf("Template failed to run script %v with arguments %v on change: %v", script.Command, script.Args, e.ScriptErr)
-		t.record(plain(model.EventHookFailed, text), s.now)
-		if script.FailOnError {
+	if script := e.Action.Script; script != nil {
+		t.record(scriptOutcome(script, e.ScriptErr), s.now)
+		if e.ScriptErr != nil && script.FailOnError {
 			s.doom(t, Fatal("Template script failed, task is being killed"))
 		}
 	}

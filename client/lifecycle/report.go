@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -144,6 +145,22 @@ func signalingFor(sig syscall.Signal, reason string) *model.TaskEvent {
 	e := detailed(model.EventSignaling, reason, "task_signal", sig.String())
 	e.TaskSignal = sig.String()
 	return e
+}
+
+// ExitStatus is the ScriptErr of a script that exited with it.
+type ExitStatus int
+
+func (e ExitStatus) Error() string { return fmt.Sprintf("it exited with code: %d", int(e)) }
+
+func scriptOutcome(script *model.ChangeScript, failure error) *model.TaskEvent {
+	if failure == nil {
+		return HookMessage(fmt.Sprintf("Template successfully ran script %v with arguments: %v. Exit code: 0", script.Command, script.Args))
+	}
+	format := "Template failed to run script %v with arguments %v on change: %v"
+	if _, ran := errors.AsType[ExitStatus](failure); ran {
+		format = "Template ran script %v with arguments %v on change but %v"
+	}
+	return plain(model.EventHookFailed, fmt.Sprintf(format, script.Command, script.Args, failure))
 }
 
 // HookMessage returns an event that only informs.

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,10 +14,16 @@ import (
 	"github.com/drover-sched/drover/client/driver"
 	"github.com/drover-sched/drover/client/lifecycle"
 	"github.com/drover-sched/drover/client/setup"
+	"github.com/drover-sched/drover/internal/model"
 )
 
-// probePause spaces looks at a young process's handlers, of which the kernel sends no news.
-const probePause = 50 * time.Millisecond
+const (
+	// probePause spaces looks at a young process's handlers, of which the kernel sends no news.
+	probePause = 50 * time.Millisecond
+	// exitGrace is how long after a script's failure the task's exit still counts as its cause.
+	exitGrace            = 500 * time.Millisecond
+	defaultScriptTimeout = 5 * time.Second
+)
 
 // probe tells the machine when the process has a handler, and first if it has none yet.
 func (r *Runner) probe(ctx context.Context, d driver.Driver, e lifecycle.Probe) {
@@ -45,17 +52,58 @@ func mayHandle(pid int, sig syscall.Signal) bool {
 }
 
 func (r *Runner) deliver(ctx context.Context, d driver.Driver, task *setup.Task, e lifecycle.Deliver) lifecycle.Event {
-	sig, err := driver.ParseSignal(e.Action.Signal)
-	if err == nil {
-		ctx, cancel := context.WithTimeout(ctx, driverTimeout)
-		defer cancel()
-		task.Steady(func() { err = d.Signal(ctx, e.ID, sig) })
+	task.AwaitFiles()
+	var failure, err error
+	if e.Action.Mode == model.ChangeRun {
+		failure, err = r.runScript(ctx, d, e.Run, e.Action.Script)
+	} else {
+		err = sendOwedSignal(ctx, d, e)
 	}
 	if err == nil {
-		return lifecycle.Delivered{Run: e.Run, Action: e.Action}
+		return lifecycle.Delivered{Run: e.Run, Action: e.Action, ScriptErr: failure}
 	}
-	if ctx.Err() == nil && !errors.Is(err, driver.ErrNoRun) {
+	if ctx.Err() == nil && !errors.Is(err, driver.ErrNoRun) && !errors.Is(err, driver.ErrNotRunning) {
 		task.Logger.Warn("could not tell a task of a change; trying again", "action", e.Action, "error", err)
 	}
 	return lifecycle.Undelivered{Run: e.Run, Action: e.Action}
+}
+
+func sendOwedSignal(ctx context.Context, d driver.Driver, e lifecycle.Deliver) error {
+	sig, err := driver.ParseSignal(e.Action.Signal)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, driverTimeout)
+	defer cancel()
+	return d.Signal(ctx, e.ID, sig)
+}
+
+// runScript returns the script's own failure, or else an error that kept it from having its chance.
+func (r *Runner) runScript(ctx context.Context, d driver.Driver, run lifecycle.Run, script *model.ChangeScript) (failure, err error) {
+	launch, _ := r.Launch(run.Task)
+	if launch.Spec.ID != run.ID {
+		return nil, driver.ErrNotRunning // its set-up is still being resumed
+	}
+	timeout := cmp.Or(max(script.Timeout, 0), defaultScriptTimeout)
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	exit, err := d.Exec(limited, launch.Spec, driver.Command{Args: append([]string{script.Command}, script.Args...)})
+	switch {
+	case err == nil && exit.Successful():
+		return nil, nil
+	case errors.Is(err, driver.ErrNotRunning) || driver.IsRecoverable(err):
+		return nil, err
+	case limited.Err() != nil:
+		failure = fmt.Errorf("it did not end within %v", timeout)
+	case err != nil:
+		failure = err
+	default:
+		failure = lifecycle.ExitStatus(exit.Code)
+	}
+	grace, cancel := context.WithTimeout(ctx, exitGrace)
+	defer cancel()
+	if _, err := d.Wait(grace, run.ID); err == nil || errors.Is(err, driver.ErrNoRun) {
+		return nil, driver.ErrNotRunning
+	}
+	return failure, nil
 }

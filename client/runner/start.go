@@ -117,9 +117,13 @@ func (r *Runner) beginResume(ctx context.Context, run lifecycle.Run) {
 // resume repeats the set-up of a process that outlived the last agent, until it succeeds.
 func (r *Runner) resume(ctx context.Context, task *setup.Task, pass setup.Pass) {
 	pass.Resumed = true
-	for pause := retryPause; ; pause = min(2*pause, maxResumePause) {
-		_, err := r.prepare(ctx, task, pass)
-		if err == nil || ctx.Err() != nil {
+	d, ok := r.host.Drivers[task.Spec.Driver]
+	for pause := retryPause; ok; pause = min(2*pause, maxResumePause) {
+		run, err := d.Recover(ctx, pass.Run.ID)
+		if err == nil && run.Exit == nil { // else its mounts may be gone too, and the next start makes all anew
+			_, err = r.prepare(ctx, task, pass)
+		}
+		if err == nil || errors.Is(err, driver.ErrNoRun) || ctx.Err() != nil {
 			return
 		}
 		task.Logger.Warn("cannot resume the set-up of a running task; trying again", "error", err)

@@ -107,11 +107,10 @@ func (t *Task) Change(ctx context.Context, actions []lifecycle.Action, splay tim
 	return write()
 }
 
-// Steady calls f when no Change is under way. An action delivered from f never precedes its files.
-func (t *Task) Steady(f func()) {
+// AwaitFiles returns when no Change is under way, so that an action never precedes its files.
+func (t *Task) AwaitFiles() {
 	t.files.Lock()
 	defer t.files.Unlock()
-	f()
 }
 
 // Pass says what Task.Prepare is to prepare.
@@ -127,7 +126,9 @@ type Pass struct {
 // returns the run's environment. Calls must not overlap.
 func (t *Task) Prepare(ctx context.Context, pass Pass) (taskenv.Env, error) {
 	start := &Start{Alloc: pass.Alloc, Resumed: pass.Resumed, Extras: taskenv.NewExtras(), task: t, done: pass.Done}
-	t.Steady(func() { t.preparing = !pass.Resumed })
+	t.files.Lock()
+	t.preparing = !pass.Resumed
+	t.files.Unlock()
 	for _, prepare := range t.prepares {
 		if err := ctx.Err(); err != nil {
 			return taskenv.Env{}, err

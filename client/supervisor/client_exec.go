@@ -31,7 +31,7 @@ func (c *Client) Exec(ctx context.Context, id driver.RunID, p Process, command d
 	if ctx.Err() != nil {
 		return driver.Exit{}, context.Cause(ctx)
 	} else if err != nil {
-		return driver.Exit{}, fmt.Errorf("lost the task supervisor while it ran the command: %w", err)
+		return driver.Exit{}, driver.Recoverable(fmt.Errorf("lost the task supervisor while it ran the command: %w", err))
 	}
 	run, err := answer.result()
 	if err != nil {

@@ -19,7 +19,16 @@ var (
 )
 
 func (e Env) lookup(name string) (string, bool) {
-	if value, ok := e.Vars[name]; ok {
+	if value, ok := e.Own(name); ok {
+		return value, true
+	}
+	value, ok := e.host.Env[strings.TrimPrefix(name, "env.")]
+	return value, ok
+}
+
+// Own returns the value of a name, unless that comes from the agent's environment.
+func (e Env) Own(name string) (string, bool) {
+	if value, ok := e.Vars[name]; ok && !e.inherited[name] {
 		return value, true
 	}
 	if value, ok := e.values[name]; ok {
@@ -34,7 +43,9 @@ func (e Env) lookup(name string) (string, bool) {
 	case "meta":
 		names = node.Meta
 	case "env":
-		names = e.Vars
+		if !e.inherited[key] {
+			names = e.Vars
+		}
 	case "node":
 		names = map[string]string{
 			"unique.id": node.ID, "unique.name": node.Name, "datacenter": node.Datacenter,

@@ -49,9 +49,10 @@ func Inherit(environ, denied []string) map[string]string {
 // Env is all that a task's references can name.
 type Env struct {
 	// Vars is the environment of the task's process.
-	Vars   map[string]string
-	host   Host
-	values map[string]string
+	Vars      map[string]string
+	host      Host
+	values    map[string]string
+	inherited map[string]bool // the Vars that only the agent's environment sets
 }
 
 // Extras are what a task's set-up adds to its environment.
@@ -74,7 +75,6 @@ func NewExtras() Extras {
 // names, then meta, then the task's env block.
 func New(host Host, alloc *model.Allocation, task *model.Task, dir allocdir.TaskDir, extras Extras) Env {
 	e := Env{Vars: map[string]string{}, host: host, values: maps.Clone(extras.Values)}
-	maps.Copy(e.Vars, host.Env)
 	e.addNames(alloc, task, dir)
 	if resources := alloc.AllocatedResources; resources != nil {
 		e.addResources(resources, task.Name)
@@ -83,6 +83,12 @@ func New(host Host, alloc *model.Allocation, task *model.Task, dir allocdir.Task
 	e.addLayer(metaVars(alloc, task))
 	e.addLayer(task.Env)
 	maps.Copy(e.Vars, extras.Overrides)
+	e.inherited = make(map[string]bool, len(host.Env))
+	for name, value := range host.Env {
+		if _, set := e.Vars[name]; !set {
+			e.Vars[name], e.inherited[name] = value, true
+		}
+	}
 	return e
 }
 

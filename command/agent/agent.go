@@ -30,6 +30,7 @@ type agent struct {
 	binds  config.Binds
 	tls    *tlsconfig.Source
 	http   *httpPorts
+	api    *lateHandler
 
 	server *nomad.Server  // nil on a client alone
 	client *client.Client // nil on a server alone
@@ -41,7 +42,7 @@ type agent struct {
 
 // start brings up every part, or none. It waits for no leader and no server.
 func start(c *config.Config, root hclog.Logger) (*agent, error) {
-	a := &agent{logger: root.Named("agent"), name: c.NodeName}
+	a := &agent{logger: root.Named("agent"), name: c.NodeName, api: newLateHandler()}
 	a.config.Store(c)
 	if err := a.prepare(c); err != nil {
 		return nil, err
@@ -94,6 +95,7 @@ func (a *agent) startParts(c *config.Config, root hclog.Logger) (err error) {
 	}
 	logger := root.Named("http")
 	api := httpapi.New(httpapi.Config{Caller: caller, Agent: a, Gossip: a.gossip(), Region: c.Region, Logger: logger})
+	a.api.set(api)
 	a.onStop(a.http.serve(api, c, a.tls.HTTPSListener, logger))
 	return nil
 }

@@ -41,6 +41,7 @@ func (a *agent) startClient(c *config.Config, dirs dirs, logger hclog.Logger) er
 			Interval: from.GCInterval.Value(), MaxAllocs: from.GCMaxAllocs,
 			DiskPercent: from.GCDiskUsageThreshold, InodePercent: from.GCInodeUsageThreshold,
 		},
+		API: a.api, Templates: templateConfig(c),
 		Logger: logger,
 	}
 	if to.Artifacts, err = artifactConfig(from.Artifact); err != nil {

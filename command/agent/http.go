@@ -77,6 +77,27 @@ func (p *httpPorts) serve(handler http.Handler, c *config.Config, currentTLS fun
 	}
 }
 
+// lateHandler stands for the HTTP API in the client, which must exist before it.
+type lateHandler struct {
+	handler http.Handler
+	ready   chan struct{}
+}
+
+func newLateHandler() *lateHandler { return &lateHandler{ready: make(chan struct{})} }
+
+func (l *lateHandler) set(handler http.Handler) {
+	l.handler = handler
+	close(l.ready)
+}
+
+func (l *lateHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	select {
+	case <-l.ready:
+		l.handler.ServeHTTP(w, r)
+	case <-r.Context().Done():
+	}
+}
+
 func withHeaders(next http.Handler, headers map[string]string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		for name, value := range headers {

@@ -55,7 +55,6 @@ var lacking = []lack{
 	lacks[Task]("Schedule", "schedule"),
 	lacks[Task]("Secrets", "secret"),
 	lacks[Task]("Services", "service"),
-	lacks[Task]("Templates", "template"),
 	lacks[Task]("Vault", "vault"),
 	lacks[Task]("VolumeMounts", "volume_mount"),
 
@@ -70,7 +69,7 @@ func isCustomIdentity(id *WorkloadIdentity) bool {
 }
 
 // Unsupported names, with its place, each feature that the job uses and Drover
-// lacks, as in `template (group "web", task "server")`.
+// lacks, as in `vault (group "web", task "server")`.
 func (j *Job) Unsupported() []string {
 	found := lacksIn("job", j)
 	for _, group := range j.TaskGroups {

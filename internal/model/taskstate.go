@@ -71,6 +71,7 @@ const (
 	EventMainDead              TaskEventType = "Main Tasks Dead"
 	EventRestoreFailed         TaskEventType = "Failed Restoring Task"
 	EventReconnected           TaskEventType = "Reconnected"
+	EventTemplate              TaskEventType = "Template"
 	EventHookMessage           TaskEventType = "Task hook message"
 	EventHookFailed            TaskEventType = "Task hook failed"
 	EventAllocUnhealthy        TaskEventType = "Alloc Unhealthy"

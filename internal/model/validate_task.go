@@ -126,8 +126,8 @@ func (t *Template) validate() (problems Problems) {
 		problems.addIf(t.ChangeSignal == "", "Must specify signal value when change mode is signal")
 		problems.addIf(t.Envvars, "cannot use signals with env var templates")
 	case ChangeRun:
-		problems.addIf(t.ChangeScript == nil || t.ChangeScript.Command == "",
-			"must specify change script configuration value when change mode is script")
+		problems.addIf(t.ChangeScript == nil, "must specify change script configuration value when change mode is script")
+		problems.addIf(t.ChangeScript != nil && t.ChangeScript.Command == "", "must specify script path value when change mode is script")
 	default:
 		problems.add("Invalid change mode. Must be one of the following: noop, signal, script, restart")
 	}

@@ -119,30 +119,30 @@ type Users struct {
 
 // Template configures the rendering of tasks' templates.
 type Template struct {
-	FunctionDenylist     []string `key:"function_denylist"`
-	FunctionBlacklist    []string `key:"function_blacklist"`
-	DisableSandbox       bool     `key:"disable_file_sandbox"`
-	UseClientConsulToken bool     `key:"use_client_consul_token"`
-	MaxStale             Duration `key:"max_stale"`
-	BlockQueryWaitTime   Duration `key:"block_query_wait"`
-	Wait                 *Wait    `key:"wait"`
-	WaitBounds           *Wait    `key:"wait_bounds"`
-	ConsulRetry          Retry    `key:"consul_retry"`
-	VaultRetry           Retry    `key:"vault_retry"`
-	NomadRetry           Retry    `key:"nomad_retry"`
+	FunctionDenylist     *[]string `key:"function_denylist"`
+	FunctionBlacklist    []string  `key:"function_blacklist"`
+	DisableSandbox       bool      `key:"disable_file_sandbox"`
+	UseClientConsulToken bool      `key:"use_client_consul_token"`
+	MaxStale             *Duration `key:"max_stale"`
+	BlockQueryWaitTime   Duration  `key:"block_query_wait"`
+	Wait                 *Wait     `key:"wait"`
+	WaitBounds           *Wait     `key:"wait_bounds"`
+	ConsulRetry          Retry     `key:"consul_retry"`
+	VaultRetry           Retry     `key:"vault_retry"`
+	NomadRetry           Retry     `key:"nomad_retry"`
 }
 
 // Wait bounds how long a template waits for its data to settle.
 type Wait struct {
-	Min Duration `key:"min"`
-	Max Duration `key:"max"`
+	Min *Duration `key:"min"`
+	Max *Duration `key:"max"`
 }
 
 // Retry is how a template repeats a failed query.
 type Retry struct {
-	Attempts   *int     `key:"attempts"`
-	Backoff    Duration `key:"backoff"`
-	MaxBackoff Duration `key:"max_backoff"`
+	Attempts   *int      `key:"attempts"`
+	Backoff    Duration  `key:"backoff"`
+	MaxBackoff *Duration `key:"max_backoff"`
 }
 
 // Artifact limits tasks' downloads.

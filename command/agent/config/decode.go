@@ -95,6 +95,9 @@ func (d *decoder) decode(v reflect.Value, n *node, p place) {
 			v.Set(reflect.New(t.Elem()))
 		}
 		d.decode(v.Elem(), n, p)
+	case t.Kind() == reflect.Pointer && t.Elem().Kind() == reflect.Slice: // an empty list overrides
+		v.Set(reflect.New(t.Elem()))
+		d.list(v.Elem(), n, p)
 	case t.Kind() == reflect.Struct:
 		for _, member := range d.members(n, p) {
 			d.field(v, member, p)

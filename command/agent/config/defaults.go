@@ -2,6 +2,7 @@ package config
 
 import (
 	"runtime"
+	"slices"
 	"time"
 )
 
@@ -53,10 +54,29 @@ func Default() *Config {
 			GCInodeUsageThreshold: 70,
 			GCMaxAllocs:           50,
 			MaxKillTimeout:        "30s",
+			TemplateConfig:        defaultTemplate(),
 		},
 		Consuls: []Consul{{Name: defaultCluster}},
 		Vaults:  []Vault{{Name: defaultCluster}},
 	}
+}
+
+func defaultTemplate() Template {
+	retry := func() Retry {
+		return Retry{Attempts: new(12), Backoff: Duration(250 * time.Millisecond), MaxBackoff: new(Duration(time.Minute))}
+	}
+	return Template{
+		FunctionDenylist:   &[]string{"executeTemplate", "plugin", "writeToFile"},
+		MaxStale:           new(Duration(87600 * time.Hour)),
+		BlockQueryWaitTime: Duration(5 * time.Minute),
+		Wait:               &Wait{Min: new(Duration(5 * time.Second)), Max: new(Duration(4 * time.Minute))},
+		ConsulRetry:        retry(), VaultRetry: retry(), NomadRetry: retry(),
+	}
+}
+
+// DefaultConsul returns the consul block that has no other name.
+func (c *Config) DefaultConsul() Consul {
+	return c.Consuls[slices.IndexFunc(c.Consuls, func(block Consul) bool { return block.Name == defaultCluster })]
 }
 
 func defaultJoin() ServerJoin {

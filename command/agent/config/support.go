@@ -36,14 +36,13 @@ var gaps = []gap{
 	{warned, "OIDC discovery", "server.oidc_issuer"},
 	{warned, "drains", "client.drain_on_shutdown"},
 	{warned, "ACLs", "acl server.acl_token_gc_threshold server.client_introduction"},
-	{warned, "Consul", "consul"},
-	{warned, "Vault", "vault"},
+	{warned, "Consul beyond lookups in templates", "consul"},
+	{warned, "Vault", "vault client.template.vault_retry"},
 	{warned, "metrics", "telemetry"},
 	{warned, "the web UI", "ui"},
 	{warned, "search", "server.search"},
 	{warned, "the event stream", "server.enable_event_broker server.event_buffer_size"},
 	{warned, "profiling endpoints", "enable_debug"},
-	{warned, "templates", "client.template"},
 	{warned, "artifacts from S3 and GCS", "client.artifact.s3_timeout client.artifact.gcs_timeout"},
 	{warned, "service discovery", "client.nomad_service_discovery"},
 	{warned, "drivers other than raw_exec", "client.chroot_env client.users client.alloc_mounts_dir client.cgroup_parent"},
@@ -60,6 +59,8 @@ var gaps = []gap{
 		server.plan_rejection_tracker server.deploy_query_rate_limit server.job_tracked_versions
 		client.log_file client.gc_parallel_destroys client.options client.server_join.retry_max client.server_join.retry_interval`},
 
+	{honoured, "", `consul.address consul.namespace consul.auth consul.token
+		consul.ssl consul.verify_ssl consul.ca_file consul.cert_file consul.key_file`},
 	{honoured, "", `consul.name vault.name keyring.aead telemetry.disable_hostname reporting.disable_product_usage_reporting
 		client.options.driver.raw_exec.enable client.options.driver.allowlist client.options.driver.denylist
 		client.options.driver.whitelist client.options.driver.blacklist

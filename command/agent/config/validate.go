@@ -141,4 +141,14 @@ func (v *validator) client() {
 	for _, network := range c.HostNetworks {
 		v.ranges("client.host_network."+network.Name+".reserved_ports", network.ReservedPorts)
 	}
+	v.wait("client.template.wait", c.TemplateConfig.Wait)
+	v.wait("client.template.wait_bounds", c.TemplateConfig.WaitBounds)
+	v.within("client.template.nomad_retry.attempts", c.TemplateConfig.NomadRetry.Attempts, 0, unbounded)
+	v.within("client.template.consul_retry.attempts", c.TemplateConfig.ConsulRetry.Attempts, 0, unbounded)
+}
+
+func (v *validator) wait(path string, wait *Wait) {
+	if wait != nil && wait.Min != nil && wait.Max != nil {
+		v.require(*wait.Min <= *wait.Max, path+".max", "must not be less than min, which is %v", wait.Min.Value())
+	}
 }
