@@ -105,7 +105,7 @@ func (a *Agent) Launch() {
 	} else if path == "" {
 		path = binary(a.t, "SERVER")
 	}
-	a.process = a.spawn(path, args, a.logPath(), a.logPath())
+	a.process = a.spawn(path, args, "", a.logPath(), a.logPath())
 }
 
 // WaitReady waits until the agent sees a leader, and its client, if it has one, is ready for tasks.

@@ -31,12 +31,18 @@ func (a *Agent) Run(args ...string) string {
 // Command starts the CLI against the agent, and does not wait.
 func (a *Agent) Command(args ...string) *Command {
 	a.t.Helper()
-	dir, err := os.MkdirTemp(a.Dir, "output")
-	must.NoError(a.t, err)
-	return a.spawn(binary(a.t, "CLI"), args, filepath.Join(dir, "stdout"), filepath.Join(dir, "stderr"))
+	return a.Pipe("", args...)
 }
 
-func (a *Agent) spawn(path string, args []string, stdout, stderr string) *Command {
+// Pipe is Command with standard input.
+func (a *Agent) Pipe(input string, args ...string) *Command {
+	a.t.Helper()
+	dir, err := os.MkdirTemp(a.Dir, "output")
+	must.NoError(a.t, err)
+	return a.spawn(binary(a.t, "CLI"), args, input, filepath.Join(dir, "stdout"), filepath.Join(dir, "stderr"))
+}
+
+func (a *Agent) spawn(path string, args []string, input, stdout, stderr string) *Command {
 	a.t.Helper()
 	appendTo := func(path string) *os.File {
 		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
@@ -49,6 +55,9 @@ func (a *Agent) spawn(path string, args []string, stdout, stderr string) *Comman
 
 	c := &Command{t: a.t, cmd: exec.Command(path, args...), stdout: stdout, stderr: stderr, done: make(chan struct{})}
 	c.cmd.Dir, c.cmd.Stdout, c.cmd.Stderr = a.Dir, out, errOut
+	if input != "" {
+		c.cmd.Stdin = strings.NewReader(input)
+	}
 	c.cmd.Env = append(slices.DeleteFunc(os.Environ(), isSetting), "NOMAD_ADDR="+a.URL(""), "TMPDIR="+a.Dir)
 	forking.RLock()
 	defer forking.RUnlock()
