@@ -187,8 +187,11 @@ func TestNothingAutomaticStartsHeldWork(t *testing.T) {
 		"node evaluation": func() { j.HTTP(http.MethodPut, "/v1/node/"+j.held.NodeID+"/evaluate", "") },
 		"agent restart":   func() { j.Stop(); j.Start() },
 		"drain": func() {
-			j.Run("node", "drain", "-enable", "-yes", "-force", j.held.NodeID)
-			j.Run("node", "eligibility", "-enable", j.held.NodeID)
+			for _, drain := range []*api.DrainSpec{{Deadline: -1}, nil} {
+				_, err := j.API.Nodes().UpdateDrain(j.held.NodeID, drain, drain == nil, nil)
+				must.NoError(t, err)
+				j.settle()
+			}
 		},
 		"collection": func() { j.Run("system", "gc") },
 		"another group's allocation moves": func() {
