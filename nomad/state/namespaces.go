@@ -70,6 +70,9 @@ func (r *Reader) checkNamespaceUnused(name string) error {
 	if job, found := first(where(jobTable.scan(r, keyOf(name)), notDead)); found {
 		return fmt.Errorf("namespace %q has non-terminal jobs, such as %q", name, job.ID)
 	}
+	if variable, found := first(variableTable.scan(r, keyOf(name))); found {
+		return fmt.Errorf("namespace %q has variables, such as %q", name, variable.Path)
+	}
 	return nil
 }
 
