@@ -10,7 +10,9 @@ import (
 	"github.com/drover-sched/drover/command/deployment"
 	"github.com/drover-sched/drover/command/eval"
 	"github.com/drover-sched/drover/command/job"
+	"github.com/drover-sched/drover/command/namespace"
 	"github.com/drover-sched/drover/command/node"
+	"github.com/drover-sched/drover/command/node/pool"
 	"github.com/drover-sched/drover/command/operator"
 	"github.com/drover-sched/drover/command/scaling"
 	"github.com/drover-sched/drover/command/server"
@@ -29,7 +31,9 @@ func Tree() cmd.Tree {
 			deployment.Commands,
 			eval.Commands,
 			job.Commands,
+			namespace.Commands,
 			node.Commands,
+			pool.Commands,
 			operator.Commands,
 			server.Commands,
 			scaling.Commands,

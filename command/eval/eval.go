@@ -10,6 +10,7 @@ var Commands = []cmd.Command{
 		Synopsis: "Inspect evaluations",
 		Help:     "An evaluation is one run of the scheduler for one job. Look here to learn why something was not placed.",
 	},
+	deleteCommand,
 	listCommand,
 	StatusCommand,
 }

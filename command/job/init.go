@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"strings"
 
 	"github.com/drover-sched/drover/command/cmd"
+	"github.com/drover-sched/drover/command/specfile"
 )
 
 //go:embed example.nomad.hcl
@@ -53,7 +53,7 @@ func (c *initialize) run(ctx context.Context, env *cmd.Env, args []string) error
 	if len(args) > 0 {
 		path = args[0]
 	}
-	switch err := create(path, text); {
+	switch err := specfile.Create(path, text); {
 	case errors.Is(err, fs.ErrExist):
 		return fmt.Errorf("Job file %q already exists", path)
 	case err != nil:
@@ -82,15 +82,6 @@ func (c *initialize) text(ctx context.Context, env *cmd.Env) (string, error) {
 		}
 	}
 	return text.String(), nil
-}
-
-func create(path, text string) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o660)
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(text)
-	return errors.Join(err, file.Close())
 }
 
 func listTemplates(ctx context.Context, env *cmd.Env) error {

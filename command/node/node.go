@@ -7,8 +7,14 @@ import "github.com/drover-sched/drover/command/cmd"
 var Commands = []cmd.Command{
 	{
 		Name:     "node",
-		Synopsis: "Inspect nodes",
+		Synopsis: "Inspect and manage nodes",
 		Help:     "A node is a machine whose agent runs allocations.",
 	},
+	configCommand,
+	drainCommand,
+	eligibilityCommand,
+	metaGroup,
+	metaApplyCommand,
+	metaReadCommand,
 	StatusCommand,
 }

@@ -14,4 +14,5 @@ var Commands = slices.Concat(
 	autopilotCommands,
 	gossipCommands,
 	raftCommands,
+	[]cmd.Command{schedulerGroup, schedulerGetCommand, schedulerSetCommand},
 )
