@@ -23,6 +23,9 @@ type allocs struct {
 	sweep   chan struct{} // asks the collector for a pass
 	running sync.WaitGroup
 
+	// succeedRemote does for a predecessor on another node what await does for one on this.
+	succeedRemote func(context.Context, *model.Allocation) error
+
 	collecting sync.Mutex // held through a pass of the collector; taken before mu
 
 	mu      sync.Mutex // guards entries and their fields
@@ -115,7 +118,7 @@ func (a *allocs) admit(alloc *model.Allocation) {
 		})
 		return
 	}
-	blocked := len(a.obstacles(alloc)) > 0
+	blocked := len(a.obstacles(alloc)) > 0 || a.hasRemotePredecessor(alloc)
 	a.launch(lifecycle.Wish{Alloc: alloc, Confirmed: true}, lifecycle.NewState(alloc, blocked, time.Now()))
 }
 

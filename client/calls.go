@@ -139,6 +139,9 @@ func (c *Client) isTarget(target op.Target) bool {
 func (c *Client) handle() {
 	c.handleIdentity()
 	allocfs.Register(&c.mux, c.files)
+	op.Handle(&c.mux, op.ReadNodeMeta, c.readMeta)
+	op.Handle(&c.mux, op.ApplyNodeMeta, c.applyMeta)
+	op.HandleFrames(&c.mux, op.PackDisk, c.packDisk)
 	op.Handle(&c.mux, op.RestartAlloc, func(ctx context.Context, req *op.AllocRestartRequest) (*op.WriteMeta, error) {
 		return c.ask(ctx, req.AllocID, lifecycle.RestartAsked{Task: req.TaskName, All: req.AllTasks})
 	})

@@ -29,7 +29,8 @@ import (
 // Client is a running node. Its methods are safe for concurrent use.
 type Client struct {
 	config  Config
-	node    *model.Node
+	node    *model.Node // with its static metadata: see Node
+	meta    dynamicMeta
 	store   *state.Store
 	session *session.Session
 	allocs  *allocs
@@ -54,7 +55,8 @@ func New(config Config) (*Client, error) {
 	}
 	records, recordsErr := c.store.Records()
 	memory, memoryErr := c.store.Memory()
-	if err := cmp.Or(recordsErr, memoryErr); err != nil {
+	c.meta.values, err = c.store.NodeMeta()
+	if err := cmp.Or(err, recordsErr, memoryErr); err != nil {
 		return nil, errors.Join(fmt.Errorf("reading the client's state in %s: %w", config.StateDir, err), c.store.Close())
 	}
 	held := map[string]uint64{}
@@ -63,8 +65,9 @@ func New(config Config) (*Client, error) {
 	}
 
 	c.allocs = newAllocs(c.runnerHost(), c.store, config.GC)
+	c.allocs.succeedRemote = c.succeedRemote
 	c.session = session.New(session.Config{
-		Region: config.Region, Node: c.node, IntroToken: config.IntroToken,
+		Region: config.Region, Node: c.Node(), IntroToken: config.IntroToken,
 		Servers: c.configuredServers(), Dial: c.dial,
 		Host: c.allocs, Memory: memory, Held: held, Logger: config.Logger,
 	})
@@ -86,9 +89,10 @@ func (c *Client) runnerHost() runner.Host {
 	for _, d := range c.config.Drivers {
 		drivers[d.Traits().Name] = d
 	}
+	inherited := taskenv.Inherit(os.Environ(), denied)
 	return runner.Host{
 		AllocDir:       c.config.AllocDir,
-		Env:            taskenv.Host{Node: c.node, Region: c.config.Region, Env: taskenv.Inherit(os.Environ(), denied)},
+		Env:            func() taskenv.Host { return taskenv.Host{Node: c.Node(), Region: c.config.Region, Env: inherited} },
 		Drivers:        drivers,
 		Steps:          c.steps(),
 		MaxKillTimeout: c.config.MaxKillTimeout,
@@ -108,9 +112,6 @@ func (c *Client) Shutdown() error {
 	c.allocs.detach()
 	return errors.Join(err, c.store.Close())
 }
-
-// Node returns the node as it registers, secret included. It must not be changed.
-func (c *Client) Node() *model.Node { return c.node }
 
 // Session returns how the client stands with the servers.
 func (c *Client) Session() session.Stats { return c.session.Stats() }

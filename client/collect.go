@@ -50,8 +50,14 @@ func (a *allocs) overLimit() bool {
 	return err == nil && (over(usage.UsedPercent, a.gc.DiskPercent) || over(usage.InodesUsedPercent, a.gc.InodePercent))
 }
 
+// migrationGrace is how long the data of an ended allocation is kept for a successor on another node.
+const migrationGrace = 5 * time.Minute
+
 // isAwaited reports whether a successor may still want the allocation's data.
 func (a *allocs) isAwaited(id string) bool {
+	if r, err := a.runner(id); err == nil && r.Wish().Alloc.MigratesDisk() && time.Since(r.Status().FailedAt()) < migrationGrace {
+		return true
+	}
 	for _, r := range a.runners() {
 		if r.Wish().Alloc.PreviousAllocation == id && r.Status().ClientStatus == model.ClientPending {
 			return true

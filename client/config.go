@@ -33,6 +33,7 @@ type Config struct {
 	Local      op.Caller
 	Servers    []string
 	TLS        func() *tls.Config // nil for none
+	NodeTLS    func() *tls.Config // for the HTTP API of other clients; nil for none
 	IntroToken model.Credential
 	// API is the agent's HTTP API, for what tasks ask in their own name. It may be called before New returns.
 	API http.Handler

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/drover-sched/drover/client/allocdir"
@@ -33,10 +34,16 @@ func (a *allocs) obstacles(alloc *model.Allocation) []*runner.Runner {
 	return found
 }
 
+// hasRemotePredecessor reports whether an allocation replaces one that this node does not know. It needs mu.
+func (a *allocs) hasRemotePredecessor(alloc *model.Allocation) bool {
+	return alloc.PreviousAllocation != "" && a.entries[alloc.PreviousAllocation] == nil
+}
+
 // await returns once a new allocation's obstacles have ended, and it has its predecessor's data.
-func (a *allocs) await(ctx context.Context, alloc *model.Allocation) {
+// An error says why it has not, and does not keep it from starting.
+func (a *allocs) await(ctx context.Context, alloc *model.Allocation) error {
 	a.mu.Lock()
-	obstacles := a.obstacles(alloc)
+	obstacles, remote := a.obstacles(alloc), a.hasRemotePredecessor(alloc)
 	a.mu.Unlock()
 	impatient, cancel := context.WithTimeout(ctx, droppedPatience)
 	defer cancel()
@@ -47,19 +54,37 @@ func (a *allocs) await(ctx context.Context, alloc *model.Allocation) {
 			awaitEnd(ctx, r)
 		}
 	}
+	if remote {
+		return a.awaitRemote(ctx, alloc)
+	}
 	group, _ := alloc.Group()
 	previous, err := a.runner(alloc.PreviousAllocation)
 	if disk := group.EphemeralDisk; err != nil || !hasEnded(previous) || disk == nil || !disk.Sticky && !disk.Migrate {
-		return
+		return nil
 	}
 	a.collecting.Lock()
 	defer a.collecting.Unlock()
 	if own, err := a.runner(alloc.ID); err != nil || hasEnded(own) {
-		return // it was stopped meanwhile
+		return nil // it was stopped meanwhile
 	}
-	if err := inherit(a.host.AllocDir, alloc, group); err != nil {
-		a.host.Logger.Warn("could not move all of the previous allocation's data", "alloc_id", alloc.ID, "error", err)
+	return inherit(a.host.AllocDir, alloc, group)
+}
+
+// awaitRemote gives up as soon as the new allocation is stopped itself.
+func (a *allocs) awaitRemote(ctx context.Context, alloc *model.Allocation) error {
+	own, err := a.runner(alloc.ID)
+	if err != nil {
+		return err
 	}
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	watching.Go(func() {
+		awaitEnd(ctx, own)
+		cancel()
+	})
+	return a.succeedRemote(ctx, alloc)
 }
 
 // inherit moves the predecessor's alloc/data and each task's local directory. It can be repeated.

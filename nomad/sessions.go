@@ -94,8 +94,12 @@ func watchAllocs(ctx context.Context, now *state.Reader, req *op.NodeRequest) (*
 	}
 	reply := &op.ClientAllocsReply{QueryMeta: op.QueryMeta{Index: now.NodeAllocsIndex(node.ID)}, Allocs: map[string]uint64{}}
 	reply.RestoreIndex = now.RestoreIndex()
+	reply.MigrateTokens = map[string]model.Credential{}
 	for alloc := range now.Unwatched().NodeAllocs(node.ID) {
 		reply.Allocs[alloc.ID] = alloc.AllocModifyIndex
+		if token, ok := migrateToken(now.Unwatched(), alloc); ok {
+			reply.MigrateTokens[alloc.ID] = token
+		}
 	}
 	return reply, nil
 }

@@ -24,8 +24,8 @@ type (
 	Tick struct{}
 	// Wished replaces the Wish.
 	Wished struct{ Wish Wish }
-	// Unblocked answers Await.
-	Unblocked struct{}
+	// Unblocked answers Await. DataErr says why the predecessor's data could not be had.
+	Unblocked struct{ DataErr error }
 	// Unfit fails an allocation that this client cannot honour.
 	Unfit struct{ Err error }
 

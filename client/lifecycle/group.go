@@ -9,7 +9,14 @@ import (
 
 func (Tick) apply(*step) {}
 
-func (Unblocked) apply(s *step) { s.State.Blocked = false }
+func (e Unblocked) apply(s *step) {
+	s.State.Blocked = false
+	for i := range s.State.Tasks {
+		if t := &s.State.Tasks[i]; e.DataErr != nil && t.Phase != Dead {
+			t.record(plain(model.EventMigrationFailed, "Starting without the previous allocation's data: "+e.DataErr.Error()), s.now)
+		}
+	}
+}
 
 func (e Wished) apply(s *step) {
 	old := s.Wish.Alloc

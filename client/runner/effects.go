@@ -20,7 +20,7 @@ func (r *Runner) perform(ctx context.Context, effect lifecycle.Effect) error {
 	case lifecycle.Refuse:
 		return e.Err
 	case lifecycle.Await:
-		r.spawn(ctx, func() lifecycle.Event { r.host.Await(ctx, alloc); return lifecycle.Unblocked{} })
+		r.spawn(ctx, func() lifecycle.Event { return lifecycle.Unblocked{DataErr: r.host.Await(ctx, alloc)} })
 	case lifecycle.Start:
 		r.beginStart(ctx, e)
 	case lifecycle.CallOff:

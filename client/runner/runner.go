@@ -29,7 +29,7 @@ const retryPause = time.Second
 // Host is what all the runners of a client share.
 type Host struct {
 	AllocDir       string
-	Env            taskenv.Host
+	Env            func() taskenv.Host // as it is now: a node's metadata may change
 	Drivers        map[string]driver.Driver
 	Steps          []setup.Step
 	MaxKillTimeout time.Duration
@@ -37,8 +37,8 @@ type Host struct {
 	Save func(state.Record) error
 	// Report must not block.
 	Report func(status *model.Allocation)
-	// Await returns when a blocked allocation may start, or when ctx ends.
-	Await  func(ctx context.Context, alloc *model.Allocation)
+	// Await returns when a blocked allocation may start, or when ctx ends. An error means that it starts without its predecessor's data.
+	Await  func(ctx context.Context, alloc *model.Allocation) error
 	Logger hclog.Logger
 }
 

@@ -32,7 +32,7 @@ func (r *Runner) lane(ctx context.Context, name string) *lane {
 	}
 	if alloc := r.machine.Wish.Alloc; l.task == nil {
 		l.task = setup.New(ctx, setup.Config{
-			Steps: r.host.Steps, Host: r.host.Env, Alloc: alloc, Spec: taskOf(alloc, lifecycle.Run{Task: name}),
+			Steps: r.host.Steps, Host: r.host.Env(), Alloc: alloc, Spec: taskOf(alloc, lifecycle.Run{Task: name}),
 			Dir: r.dir.Task(name), Tell: r.tell, Logger: r.logger.With("task", name),
 		})
 	}

@@ -61,10 +61,8 @@ func (r *round) register(ctx context.Context) error {
 	credentials := slices.Compact([]model.Credential{r.credential(), r.config.Node.SecretID, r.config.IntroToken, ""})
 	var err error
 	for _, token := range credentials {
-		node := *r.config.Node
-		node.Status = model.NodeInitializing
 		var reply *op.NodeUpdateReply
-		reply, err = callAs(ctx, r, token, callTimeout, op.RegisterNode, &op.NodeRegisterRequest{Node: &node})
+		reply, err = callAs(ctx, r, token, callTimeout, op.RegisterNode, r.registration())
 		if err == nil {
 			r.registered(token, reply)
 			return nil
@@ -144,6 +142,10 @@ func (r *round) keepBeating(ctx context.Context) error {
 		case <-time.After(max(r.Stats().HeartbeatTTL/2, minHeartbeatPause)):
 		case <-r.beat:
 		case <-r.renewal:
+		case <-r.redescribed:
+			if err := r.registerAgain(ctx); err != nil {
+				return err
+			}
 		case <-ctx.Done():
 			return ctx.Err()
 		}

@@ -96,6 +96,9 @@ type Session struct {
 	renewalAsked atomic.Bool // until a new identity has come
 	renewal      wakeup      // brings the heartbeat that asks for it forward
 
+	node        atomic.Pointer[model.Node] // nil while config.Node is the latest description
+	redescribed wakeup
+
 	mu      sync.Mutex // guards the rest
 	memory  Memory
 	stats   Stats
@@ -118,7 +121,10 @@ func New(config Config) *Session {
 		memory:  config.Memory,
 		dialled: make(chan struct{}),
 
-		renewal:    newWakeup(),
+		renewal: newWakeup(),
+
+		redescribed: newWakeup(),
+
 		identified: make(chan struct{}),
 	}
 }

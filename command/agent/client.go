@@ -34,6 +34,7 @@ func (a *agent) startClient(c *config.Config, dirs dirs, logger hclog.Logger) er
 		Region: c.Region, Node: node, Drivers: []driver.Driver{rawExec},
 		Servers:        withRPCPort(slices.Concat(from.Servers, from.ServerJoin.StartJoin, from.ServerJoin.RetryJoin)),
 		TLS:            a.tls.RPCDialer,
+		NodeTLS:        a.tls.NodeDialer,
 		IntroToken:     model.Credential(from.IntroToken),
 		EnvDenylist:    listOption(c, "env.denylist", "env.blacklist"),
 		MaxKillTimeout: from.MaxKillTimeout.Value(),

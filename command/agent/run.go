@@ -89,10 +89,12 @@ func (a *agent) wait(ctx context.Context, signals <-chan os.Signal, source *conf
 func (a *agent) stopUnlessHurried(signals <-chan os.Signal, leave bool) error {
 	stopped := make(chan error, 1)
 	go func() { // if abandoned, it ends with the process
+		var err error
 		if leave {
+			err = a.drainNode()
 			a.leaveCluster()
 		}
-		stopped <- a.stop()
+		stopped <- errors.Join(err, a.stop())
 	}()
 	for {
 		select {

@@ -17,6 +17,7 @@ func fileRoutes() []route {
 		{http.MethodGet, "/v1/client/fs/readat/{id}", readFileAt},
 		{http.MethodGet, "/v1/client/fs/stream/{id}", streamFile},
 		{http.MethodGet, "/v1/client/fs/logs/{id}", streamLogs},
+		{http.MethodGet, "/v1/client/allocation/{id}/snapshot", packDisk},
 	}
 }
 
@@ -26,6 +27,10 @@ func namedDirectory(r *request) *op.FileRequest {
 
 func namedFile(r *request) *op.FileRequest {
 	return &op.FileRequest{OnAlloc: *onAlloc(r), Path: r.filePath()}
+}
+
+func packDisk(r *request) (any, error) {
+	return stream(r, op.PackDisk, onAlloc(r), "application/x-tar")
 }
 
 func catFile(r *request) (any, error) {

@@ -51,6 +51,7 @@ func routes() []route {
 		keyringRoutes(),
 		launchRoutes(),
 		namespaceRoutes(),
+		nodeMetaRoutes(),
 		nodePoolRoutes(),
 		nodeRoutes(),
 		scalingRoutes(),

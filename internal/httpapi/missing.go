@@ -29,12 +29,9 @@ const missing = `
 /v1/job/{id...}/actions
 
 /v1/client/allocation/{id}/pause
-/v1/client/allocation/{id}/snapshot
 
 /v1/client/allocation/{id}/stats
 /v1/client/stats
-
-/v1/client/metadata
 
 /v1/deployment/unblock/{id}
 

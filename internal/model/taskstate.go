@@ -70,6 +70,7 @@ const (
 	EventLeaderDead            TaskEventType = "Leader Task Dead"
 	EventMainDead              TaskEventType = "Main Tasks Dead"
 	EventRestoreFailed         TaskEventType = "Failed Restoring Task"
+	EventMigrationFailed       TaskEventType = "Disk Migration Failed"
 	EventReconnected           TaskEventType = "Reconnected"
 	EventTemplate              TaskEventType = "Template"
 	EventHookMessage           TaskEventType = "Task hook message"
