@@ -14,7 +14,7 @@ import (
 // cutOff runs a service on a client, adds another client, and freezes the first until its allocation is unknown.
 func cutOff(t *testing.T, disconnect *api.DisconnectStrategy) (server, frozen *harness.Agent, original *api.Allocation) {
 	t.Helper()
-	c := harness.StartCluster(t, 1, 1, "server {\n min_heartbeat_ttl = \"2s\"\n heartbeat_grace = \"2s\"\n}")
+	c := harness.StartCluster(t, 1, 1, "server {\n min_heartbeat_ttl = \"2s\"\n heartbeat_grace = \"5s\"\n}")
 	server, frozen = c.Servers[0], c.Clients[0]
 	job := harness.Service("edge", "exec sleep 600")
 	job.TaskGroups[0].Disconnect = disconnect

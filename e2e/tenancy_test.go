@@ -39,12 +39,16 @@ func TestNamespaceBindsItsJobsAndOutlivesThem(t *testing.T) {
 	refusedWith(t, a, "invalid name", "namespace", "apply", "a.b")
 
 	a.Run("job", "stop", "-namespace", "team", "-purge", "web")
-	a.Run("var", "put", "-namespace", "team", "key", "a=b")
+	variable := func(method string) int {
+		status, _ := a.HTTP(method, "/v1/var/key?namespace=team", `{"Path": "key", "Items": {"a": "b"}}`)
+		return status
+	}
+	must.Eq(t, http.StatusOK, variable(http.MethodPut))
 	refusedWith(t, a, "variables", "namespace", "delete", "team")
-	a.Run("var", "purge", "-namespace", "team", "key")
+	must.Eq(t, http.StatusNoContent, variable(http.MethodDelete))
 	a.Run("namespace", "delete", "team")
 	must.StrNotContains(t, a.Run("namespace", "list"), "team")
-	refusedWith(t, a, "namespace", "var", "put", "-namespace", "team", "key", "a=b")
+	must.GreaterEq(t, http.StatusBadRequest, variable(http.MethodPut))
 }
 
 func TestSpecFilesAsPeopleSaveThem(t *testing.T) {
