@@ -232,8 +232,9 @@ func TestAnOperatorSteersTheQuorum(t *testing.T) {
 
 	old.Kill()
 	waitForMember(t, rest[0], old, "failed")
-	harness.WaitForText(t, "429", func() string {
-		return fmt.Sprint(rest[0].HTTP(http.MethodGet, "/v1/operator/autopilot/health", ""))[:3]
+	harness.WaitForText(t, "Too Many Requests", func() string {
+		status, _ := rest[0].HTTP(http.MethodGet, "/v1/operator/autopilot/health", "")
+		return http.StatusText(status)
 	})
 	rest[0].Run("server", "force-leave", "-prune", old.Name+".global")
 	waitForVoters(t, rest...)

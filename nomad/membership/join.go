@@ -41,7 +41,8 @@ func (p *Pool) RetryJoin(ctx context.Context, retry Retry) error {
 	for repeats := 0; len(retry.Addrs) > 0; repeats++ {
 		_, err := p.Join(ctx, retry.Addrs)
 		switch answered = answered || err == nil; {
-		case ctx.Err() != nil, answered && len(p.roster.Servers().Alive()) >= wanted:
+		case ctx.Err() != nil: // the agent is stopping, which is no failure to join
+		case answered && len(p.roster.Servers().Alive()) >= wanted:
 			return nil
 		case !answered && retry.Max > 0 && repeats >= retry.Max:
 			return fmt.Errorf("no server answered in %d attempts to join: %w", repeats+1, err)

@@ -73,15 +73,18 @@ func (s Server) tags() map[string]string {
 func serverOf(m serf.Member) Server {
 	s := Server{
 		ID: raft.ServerID(m.Tags["id"]), Name: m.Name, Region: m.Tags["region"], Datacenter: m.Tags["dc"], Version: m.Tags["build"],
-		RPCAddr: net.JoinHostPort(m.Tags["rpc_addr"], m.Tags["port"]), Status: Alive,
+		RPCAddr: net.JoinHostPort(m.Tags["rpc_addr"], m.Tags["port"]),
 	}
 	s.PeerAddr = PeerAddr(m.Addr, s.RPCAddr)
 	s.Format, _ = strconv.Atoi(m.Tags["format"]) // 0 if absent
 	s.Expect, _ = strconv.Atoi(m.Tags["expect"])
-	if m.Status == serf.StatusFailed {
+	switch m.Status {
+	case serf.StatusFailed:
 		s.Status = Failed
-	} else if m.Status == serf.StatusLeft {
+	case serf.StatusLeft:
 		s.Status = Left
+	default: // one that is leaving still takes part
+		s.Status = Alive
 	}
 	return s
 }
