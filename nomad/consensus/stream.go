@@ -2,6 +2,8 @@ package consensus
 
 import (
 	"context"
+	"errors"
+	"io"
 	"net"
 	"time"
 
@@ -67,6 +69,15 @@ func (l *streamLayer) Close() error {
 type lentConn struct {
 	net.Conn
 	giveBack func()
+}
+
+// Read hides that this server closed the connection, which Raft would log as an error.
+func (c lentConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if errors.Is(err, net.ErrClosed) {
+		err = io.EOF
+	}
+	return n, err
 }
 
 func (c lentConn) Close() error {

@@ -14,8 +14,12 @@ import (
 	"github.com/drover-sched/drover/nomad/state"
 )
 
-// reviewInterval is how often the servers' health is measured and acted on.
-const reviewInterval = 2 * time.Second
+const (
+	// reviewInterval is how often the servers' health is measured and acted on.
+	reviewInterval = 2 * time.Second
+	// reviewWait bounds the wait for a silent server. Autopilot drops a first measurement that takes a second.
+	reviewWait = 750 * time.Millisecond
+)
 
 // Keeper is the leader's duty for one term.
 type Keeper struct {
@@ -104,6 +108,8 @@ func (d *delegate) KnownServers() map[raft.ServerID]*autopilot.Server {
 }
 
 func (d *delegate) FetchServerStats(ctx context.Context, servers map[raft.ServerID]*autopilot.Server) map[raft.ServerID]*autopilot.ServerStats {
+	ctx, cancel := context.WithTimeout(ctx, reviewWait)
+	defer cancel()
 	answers := d.survey(ctx, d.Roster.Servers().Alive())
 	stats := map[raft.ServerID]*autopilot.ServerStats{}
 	for id := range servers {
