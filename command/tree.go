@@ -19,6 +19,7 @@ import (
 	"github.com/drover-sched/drover/command/snapshot"
 	"github.com/drover-sched/drover/command/system"
 	"github.com/drover-sched/drover/command/tls"
+	"github.com/drover-sched/drover/command/variable"
 )
 
 // Tree returns every command of the binary.
@@ -40,6 +41,7 @@ func Tree() cmd.Tree {
 			snapshot.Commands,
 			system.Commands,
 			tls.Commands,
+			variable.Commands,
 		),
 		Common:  []string{"run", "stop", "status", "alloc", "job", "node", "agent"},
 		Missing: missing,

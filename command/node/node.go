@@ -17,4 +17,5 @@ var Commands = []cmd.Command{
 	metaApplyCommand,
 	metaReadCommand,
 	StatusCommand,
+	identityGroup, identityGetCommand, identityRenewCommand,
 }

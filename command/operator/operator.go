@@ -15,4 +15,5 @@ var Commands = slices.Concat(
 	gossipCommands,
 	raftCommands,
 	[]cmd.Command{schedulerGroup, schedulerGetCommand, schedulerSetCommand},
+	rootKeyCommands,
 )

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-
 	"github.com/drover-sched/drover/command/cmd"
 	"github.com/drover-sched/drover/internal/snapshot"
 )

@@ -11,6 +11,13 @@ import (
 	hcljson "github.com/hashicorp/hcl/v2/json"
 )
 
+// Text gives a file, in any encoding that a jobspec may have, as UTF-8 with no byte order mark.
+func Text(f File) ([]byte, error) {
+	var r report
+	text, _ := r.readText(f)
+	return text, r.err()
+}
+
 // readText gives a file as UTF-8 with no byte order mark.
 func (r *report) readText(f File) (text []byte, ok bool) {
 	if len(f.Body) > MaxSize {

@@ -2,7 +2,6 @@ package model
 
 import (
 	"encoding/json"
-	"fmt"
 	"time"
 )
 
@@ -49,20 +48,7 @@ func (p *NodePool) UnmarshalJSON(data []byte) error {
 	type plain NodePool
 	sent := struct {
 		*plain
-		NodeIdentityTTL json.RawMessage
-	}{plain: (*plain)(p)}
-	err := json.Unmarshal(data, &sent)
-	if err != nil || sent.NodeIdentityTTL == nil {
-		return err
-	}
-	var text string
-	if json.Unmarshal(sent.NodeIdentityTTL, &text) != nil {
-		err = json.Unmarshal(sent.NodeIdentityTTL, &p.NodeIdentityTTL)
-	} else if text != "" {
-		p.NodeIdentityTTL, err = time.ParseDuration(text)
-	}
-	if err != nil {
-		return fmt.Errorf("NodeIdentityTTL: %w", err)
-	}
-	return nil
+		NodeIdentityTTL *textDuration
+	}{(*plain)(p), (*textDuration)(&p.NodeIdentityTTL)}
+	return json.Unmarshal(data, &sent)
 }
