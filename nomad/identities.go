@@ -25,7 +25,7 @@ func (s *Server) nodeIdentity(ctx context.Context, node *model.Node, insists boo
 	if insists {
 		waiting, cancel := context.WithTimeout(ctx, forcedRenewalWait)
 		defer cancel()
-		if later, err := keyring.Await(waiting, s.store, now); err == nil {
+		if later, err := s.keys.Await(waiting, s.store, now); err == nil {
 			now = later
 		}
 	}
@@ -59,7 +59,7 @@ func (s *Server) withTaskIdentities(ctx context.Context, now *state.Reader, allo
 	if !ok || alloc.ClientStatus.Terminal() {
 		return alloc, nil
 	}
-	now, err := keyring.Await(ctx, s.store, now.Unwatched())
+	now, err := s.keys.Await(ctx, s.store, now.Unwatched())
 	if err != nil {
 		return nil, err
 	}

@@ -21,7 +21,7 @@ func keyedServer(t *testing.T) *Server {
 	s, err := New(config)
 	must.NoError(t, err)
 	t.Cleanup(func() { must.NoError(t, s.Shutdown()) })
-	_, err = keyring.Await(t.Context(), s.store, s.store.Read())
+	_, err = s.keys.Await(t.Context(), s.store, s.store.Read())
 	must.NoError(t, err)
 	return s
 }

@@ -23,7 +23,7 @@ func (s *Server) handleRootKeys() {
 }
 
 func (s *Server) listRootKeys(ctx context.Context, now *state.Reader, _ *op.QueryOptions) (*op.RootKeysReply, error) {
-	now, err := keyring.Await(ctx, s.store, now)
+	now, err := s.keys.Await(ctx, s.store, now)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +35,7 @@ func (s *Server) listRootKeys(ctx context.Context, now *state.Reader, _ *op.Quer
 }
 
 func (s *Server) listPublicKeys(ctx context.Context, now *state.Reader, _ *op.QueryOptions) (*op.PublicKeysReply, error) {
-	now, err := keyring.Await(ctx, s.store, now)
+	now, err := s.keys.Await(ctx, s.store, now)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func (s *Server) rotateRootKey(ctx context.Context, req *op.RotateKeyRequest) (*
 	}
 	key.PublishTime = req.PublishTime
 	// A rotation always has a key to replace, however new the cluster is.
-	if _, err := keyring.Await(ctx, s.store, s.store.Read()); err != nil {
+	if _, err := s.keys.Await(ctx, s.store, s.store.Read()); err != nil {
 		return nil, err
 	}
 	added, index, err := state.Commit(ctx, s.consensus, state.AddRootKey{Key: key, Rekey: req.Full})

@@ -7,7 +7,6 @@ import (
 
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/op"
-	"github.com/drover-sched/drover/nomad/keyring"
 	"github.com/drover-sched/drover/nomad/state"
 )
 
@@ -101,7 +100,7 @@ func (s *Server) seal(ctx context.Context, variable *model.Variable) (*model.Sea
 	if err := variable.Validate(); err != nil {
 		return nil, op.BadRequest("%v", err)
 	}
-	now, err := keyring.Await(ctx, s.store, s.store.Read())
+	now, err := s.keys.Await(ctx, s.store, s.store.Read())
 	if err != nil {
 		return nil, err
 	}

@@ -28,6 +28,16 @@ type Ring struct {
 	mu       sync.Mutex // guards the rest
 	keys     map[string]*Key
 	verified map[model.Credential]*Identity
+	demand   chan struct{} // capacity 1: a call waits for the first key
+}
+
+func (r *Ring) demanded() chan struct{} {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.demand == nil {
+		r.demand = make(chan struct{}, 1)
+	}
+	return r.demand
 }
 
 // Key returns the key with that ID.
@@ -67,9 +77,13 @@ func (r *Ring) Active(now *state.Reader) (*Key, error) {
 }
 
 // Await returns now if it has an active key. Otherwise it waits briefly for a later state that has.
-func Await(ctx context.Context, store *state.Store, now *state.Reader) (*state.Reader, error) {
+func (r *Ring) Await(ctx context.Context, store *state.Store, now *state.Reader) (*state.Reader, error) {
 	if now.ActiveKeyID() != "" {
 		return now, nil
+	}
+	select {
+	case r.demanded() <- struct{}{}:
+	default:
 	}
 	ctx, cancel := context.WithTimeout(ctx, firstKeyWait)
 	defer cancel()

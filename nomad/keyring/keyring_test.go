@@ -154,7 +154,12 @@ func TestUpkeepRotatesAndCollects(t *testing.T) {
 			synctest.Wait()
 			must.Eq(t, want, states(w.Read()))
 		}
-		first, err := ring.Active(w.Read())
+		must.SliceEmpty(t, states(w.Read()))
+		began := time.Now()
+		now, err := ring.Await(t.Context(), w.Store, w.Read())
+		must.NoError(t, err)
+		must.Eq(t, 0, time.Since(began), must.Sprint("a caller cuts the head start short"))
+		first, err := ring.Active(now)
 		must.NoError(t, err)
 		variable := put(t, w, first, "a")
 

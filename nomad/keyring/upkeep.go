@@ -15,6 +15,8 @@ import (
 const (
 	// rekeyBatch bounds the variables in one entry.
 	rekeyBatch = 32
+	// headStart leaves a new agent all its cores for starting, unless a call needs the first key sooner.
+	headStart = 250 * time.Millisecond
 	// retryPause is the rest after a step that failed.
 	retryPause = time.Second
 )
@@ -127,7 +129,7 @@ func (u Upkeep) Run(ctx context.Context) {
 func (u Upkeep) take(ctx context.Context, now *state.Reader, s step) (err error) {
 	switch s.action {
 	case makeFirst:
-		err = u.add(ctx, "", 0)
+		err = u.addFirst(ctx)
 	case prepublish:
 		err = u.add(ctx, s.keyID, time.Now().Add(u.Config.RotationThreshold/2).UnixNano())
 	case activate:
@@ -139,6 +141,16 @@ func (u Upkeep) take(ctx context.Context, now *state.Reader, s step) (err error)
 	case rest:
 	}
 	return err
+}
+
+func (u Upkeep) addFirst(ctx context.Context) error {
+	select {
+	case <-time.After(headStart):
+	case <-u.Ring.demanded():
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	return u.add(ctx, "", 0)
 }
 
 func (u Upkeep) add(ctx context.Context, activeID string, publishTime int64) error {
