@@ -14,11 +14,13 @@ import (
 type Proxy struct {
 	Addr string // to dial in place of the target
 
-	mu     sync.Mutex      // guards the rest
-	epoch  context.Context // of the connections; it has ended while the link is cut
-	cut    context.CancelFunc
-	silent bool
-	parent context.Context
+	mu            sync.Mutex      // guards the rest
+	epoch         context.Context // of the connections; it has ended while the link is cut
+	cut           context.CancelFunc
+	silent        bool
+	target        string
+	opened, muted int // connections so far, and how many of the first are silent
+	parent        context.Context
 }
 
 // NewProxy starts a working link to target.
@@ -26,7 +28,7 @@ func NewProxy(t testing.TB, target string) *Proxy {
 	t.Helper()
 	listener, err := net.Listen("tcp", loopback(FreePort(t)))
 	must.NoError(t, err)
-	p := &Proxy{Addr: listener.Addr().String(), parent: t.Context()}
+	p := &Proxy{Addr: listener.Addr().String(), target: target, parent: t.Context()}
 	p.epoch, p.cut = context.WithCancel(p.parent)
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -35,7 +37,7 @@ func NewProxy(t testing.TB, target string) *Proxy {
 			if err != nil {
 				return
 			}
-			running.Go(func() { p.carry(conn, target) })
+			running.Go(func() { p.carry(conn) })
 		}
 	})
 	t.Cleanup(func() {
@@ -59,6 +61,20 @@ func (p *Proxy) Silence() {
 	p.silent = true
 }
 
+// SilenceOpen is Silence for the connections that are open, for good. New ones work.
+func (p *Proxy) SilenceOpen() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.muted = p.opened
+}
+
+// Retarget leads new connections elsewhere.
+func (p *Proxy) Retarget(target string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.target = target
+}
+
 // Heal lets new connections through. It closes the old ones, which may have lost data.
 func (p *Proxy) Heal() {
 	p.mu.Lock()
@@ -68,10 +84,11 @@ func (p *Proxy) Heal() {
 	p.epoch, p.cut = context.WithCancel(p.parent)
 }
 
-func (p *Proxy) carry(near net.Conn, target string) {
+func (p *Proxy) carry(near net.Conn) {
 	defer near.Close()
 	p.mu.Lock()
-	epoch := p.epoch
+	p.opened++
+	epoch, target, number := p.epoch, p.target, p.opened
 	p.mu.Unlock()
 	far, err := new(net.Dialer).DialContext(epoch, "tcp", target)
 	if err != nil {
@@ -84,9 +101,14 @@ func (p *Proxy) carry(near net.Conn, target string) {
 		near.Close()
 		far.Close()
 	})
+	passes := func() bool {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		return !p.silent && number > p.muted && epoch.Err() == nil
+	}
 	pump := func(to, from net.Conn) {
-		_, _ = io.Copy(valve{p, epoch, to}, from) // an error is a hang-up like any other
-		if p.passes(epoch) {
+		_, _ = io.Copy(valve{passes, to}, from) // an error is a hang-up like any other
+		if passes() {
 			hangUp()
 		}
 		<-ctx.Done()
@@ -97,21 +119,14 @@ func (p *Proxy) carry(near net.Conn, target string) {
 	back.Wait()
 }
 
-func (p *Proxy) passes(epoch context.Context) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return !p.silent && epoch.Err() == nil
-}
-
 // valve is a writer that drops what the link does not pass.
 type valve struct {
-	proxy *Proxy
-	epoch context.Context
-	to    io.Writer
+	passes func() bool
+	to     io.Writer
 }
 
 func (v valve) Write(data []byte) (int, error) {
-	if !v.proxy.passes(v.epoch) {
+	if !v.passes() {
 		return len(data), nil
 	}
 	return v.to.Write(data)
