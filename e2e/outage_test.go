@@ -182,6 +182,7 @@ func TestOutageThatOutlastsTheNodesIdentity(t *testing.T) {
 		must.NoError(t, err)
 		return time.Unix(int64(identity.Claims["exp"].(float64)), 0)
 	}
+	expiry() // waits for the first identity, which follows the first key
 	r.server.Kill()
 	r.waitForClientHealth(http.StatusInternalServerError)
 	expired := expiry()

@@ -71,13 +71,23 @@ func TestRewindToNothingAndThenToASnapshot(t *testing.T) {
 	r.run(r.job("first"))
 	r.advanceIndex("first")
 	r.run(r.job("kept"))
+	putSecret := func(value string) {
+		_, _, err := r.server.API.Variables().Create(&api.Variable{Path: "secret", Items: api.VariableItems{"k": value}}, nil)
+		must.NoError(t, err)
+	}
+	putSecret("under the old key")
 	r.server.Run("operator", "snapshot", "save", "backup.snap")
 	r.restartWith("")
 	r.waitForRewind()
+	putSecret("under the empty cluster's key")
 	r.server.Run("operator", "snapshot", "restore", "backup.snap")
 	r.takesNewWork()
 	r.expect("first", 1, 1)
 	r.expect("kept", 1, 1)
+	secret, _, err := r.server.API.Variables().Read("secret", nil)
+	must.NoError(t, err)
+	must.Eq(t, "under the old key", secret.Items["k"])
+	putSecret("after the restore")
 }
 
 func TestRewindOfALiveServerToASnapshot(t *testing.T) {
@@ -122,6 +132,7 @@ func TestRewindOfANomadServerUnderOurClient(t *testing.T) {
 	r.survivesAnOlderDataDirectory()
 
 	r.client.Run("operator", "snapshot", "save", "backup.snap")
+	must.StrContains(t, r.client.Command("operator", "snapshot", "inspect", "backup.snap").Expect(1).Stderr(), "saved by HashiCorp Nomad")
 	r.client.Run("operator", "snapshot", "restore", "backup.snap")
 	r.inTime(func() { r.run(r.job("later")) })
 	r.expect("kept", 1, 1)

@@ -110,6 +110,15 @@ func TestARestoreWakesBlockedQueriesAndIndexesRise(t *testing.T) {
 	must.Greater(t, before.LastIndex, a.RunJob(harness.Service("next", "exec sleep 600")).CreateIndex)
 }
 
+func TestARestoreGivesNodesTheFailoverTTL(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, harness.Options{Config: "server {\n heartbeat_grace = \"1h\"\n failover_heartbeat_ttl = \"1s\"\n}"})
+	r.server.Run("operator", "snapshot", "save", "backup.snap")
+	r.client.Kill()
+	r.server.Run("operator", "snapshot", "restore", "backup.snap")
+	r.waitForNode(api.NodeStatusDown)
+}
+
 // archiveOf wraps a state in a sound archive.
 func archiveOf(t *testing.T, state string) string {
 	meta := fmt.Sprintf(`{"Version":1,"Index":5,"Size":%d}`, len(state))

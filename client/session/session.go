@@ -87,11 +87,12 @@ type Stats struct {
 
 // Session is a client's tie to the servers. Its methods are safe for concurrent use.
 type Session struct {
-	config  Config
-	servers *serverList
-	outbox  *outbox
-	held    map[string]uint64 // owned by the current round's watch
-	retry   wakeup            // cuts the pause between rounds short
+	config    Config
+	servers   *serverList
+	outbox    *outbox
+	held      map[string]uint64 // owned by the current round's watch
+	fetchSize int               // of the next batch of allocations; owned likewise
+	retry     wakeup            // cuts the pause between rounds short
 
 	renewalAsked atomic.Bool // until a new identity has come
 	renewal      wakeup      // brings the heartbeat that asks for it forward
@@ -113,13 +114,14 @@ func New(config Config) *Session {
 	held := map[string]uint64{}
 	maps.Copy(held, config.Held)
 	return &Session{
-		config:  config,
-		servers: &serverList{configured: config.Servers, advertised: config.Memory.Servers},
-		outbox:  newOutbox(),
-		held:    held,
-		retry:   newWakeup(),
-		memory:  config.Memory,
-		dialled: make(chan struct{}),
+		config:    config,
+		servers:   &serverList{configured: config.Servers, advertised: config.Memory.Servers},
+		outbox:    newOutbox(),
+		held:      held,
+		fetchSize: fetchBatch,
+		retry:     newWakeup(),
+		memory:    config.Memory,
+		dialled:   make(chan struct{}),
 
 		renewal: newWakeup(),
 

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"errors"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -26,13 +27,30 @@ type cluster struct {
 	silent   bool
 	index    uint64
 	restored uint64
-	voids    []string // advertised too, and swallow every dial
-	known    bool     // the node is registered
+	perAlloc time.Duration // to fetch it
+	voids    []string      // advertised too, and swallow every dial
+	known    bool          // the node is registered
 	listed   map[string]uint64
 	statuses map[string]model.ClientStatus
 	events   int
 	held     map[string]uint64 // by the host
 	cutOff   bool
+}
+
+// Call takes its time over allocations, as a slow link would.
+func (c *cluster) Call(ctx context.Context, d *op.Decl, req op.Request, reply any) error {
+	var transfer time.Duration
+	if fetch, ok := req.(*op.AllocsRequest); ok {
+		c.with(func() { transfer = c.perAlloc * time.Duration(len(fetch.AllocIDs)) })
+	}
+	if transfer > 0 {
+		select {
+		case <-time.After(transfer):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return c.Mux.Call(ctx, d, req, reply)
 }
 
 func (c *cluster) Done() <-chan struct{} { return nil }
@@ -192,6 +210,15 @@ func TestRecovery(t *testing.T) {
 				c.set(200+10*i, list{"a": 200 + 10*i})
 				c.after(t, 2*callTimeout, list{"a": 200 + 10*i})
 			}
+		},
+		"a fetch that is too slow is made in pieces": func(t *testing.T, c *cluster) {
+			many := list{"a": 100}
+			for i := range 30 {
+				many[strconv.Itoa(i)] = 200
+			}
+			c.with(func() { c.perAlloc = time.Second })
+			c.set(200, many)
+			c.after(t, time.Minute, many)
 		},
 		"silence stops nothing and loses no report": func(t *testing.T, c *cluster) {
 			c.with(func() { c.silent, c.addr = true, "" })

@@ -119,7 +119,7 @@ func (r *round) fetch(ctx context.Context, listed map[string]uint64, stale bool)
 		}
 	}
 	var allocs []*model.Allocation
-	for batch := range slices.Chunk(ids, fetchBatch) {
+	for batch := range slices.Chunk(ids, r.fetchSize) {
 		req := &op.AllocsRequest{AllocIDs: batch}
 		if stale {
 			req.AllowStale, req.MaxQueryTime = true, fetchWait
@@ -129,6 +129,8 @@ func (r *round) fetch(ctx context.Context, listed map[string]uint64, stale bool)
 		}
 		reply, err := call(ctx, r, req.Wait()+bulkTimeout, op.FetchAllocs, req)
 		if err != nil {
+			// Large jobs on a slow link would miss the same deadline in every round.
+			r.fetchSize = max(len(batch)/4, 1)
 			return nil, err
 		}
 		if len(reply.Allocs) != len(batch) || slices.Contains(reply.Allocs, nil) {
@@ -136,6 +138,7 @@ func (r *round) fetch(ctx context.Context, listed map[string]uint64, stale bool)
 		}
 		allocs = append(allocs, reply.Allocs...)
 	}
+	r.fetchSize = fetchBatch
 	return allocs, nil
 }
 

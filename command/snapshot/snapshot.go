@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/hashicorp/nomad/api"
@@ -51,6 +53,8 @@ func (c *save) run(ctx context.Context, env *cmd.Env, args []string) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("Failed to create file: %s exists, and is not a regular file", path)
 	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP) // so that the partial file is removed
+	defer stop()
 	archive, err := env.Client.Operator().Snapshot((&api.QueryOptions{AllowStale: c.stale}).WithContext(ctx))
 	if err != nil {
 		return fmt.Errorf("Failed to get snapshot file: %w", err)

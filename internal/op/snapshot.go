@@ -11,11 +11,14 @@ import (
 	"github.com/drover-sched/drover/internal/msgpack"
 )
 
+// CapSnapshotSave is the operator capability that SaveSnapshot needs.
+const CapSnapshotSave Capability = "snapshot-save"
+
 // These two streams have forms of their own. A save is answered by a
 // SnapshotReply, and then the bare archive. A restore is followed by the
 // archive in frames, the last with the error "EOF", and answered by a SnapshotReply.
 var (
-	SaveSnapshot    = stream[*QueryOptions]("Operator.SnapshotSave", Reader, Access{Scope: ScopeOperator, Needs: "snapshot-save"})
+	SaveSnapshot    = stream[*QueryOptions]("Operator.SnapshotSave", Reader, Access{Scope: ScopeOperator, Needs: CapSnapshotSave})
 	RestoreSnapshot = stream[*WriteRequest]("Operator.SnapshotRestore", Leader, Access{Scope: ScopeManagement})
 )
 
