@@ -85,7 +85,7 @@ func newRigOfThree(t *testing.T, leader bool) (*rig, *harness.Agent, *harness.Pr
 	r.addClient(servers[chosen].RPCAddr)
 	harness.Eventually(t, "the client has heard of all servers", func() error {
 		known, err := r.client.API.Agent().Servers()
-		if err == nil && len(known) <= len(servers) {
+		if err == nil && slices.ContainsFunc(links, func(link *harness.Proxy) bool { return !slices.Contains(known, link.Addr) }) {
 			return fmt.Errorf("it knows %v", known)
 		}
 		return err

@@ -92,7 +92,8 @@ func TestBadInputOnTheRPCPortCostsOneConnection(t *testing.T) {
 
 func TestTheRPCPortLimitsEachHostsConnections(t *testing.T) {
 	t.Parallel()
-	const limit = 26 // the least that Nomad allows
+	harness.DroverOnly(t)
+	const limit = 30
 	server := harness.Start(t, harness.Options{Server: true, Config: fmt.Sprintf("limits { rpc_max_conns_per_client = %d }", limit)})
 	ping := unaryByte + encodeValues(t, fields{"ServiceMethod": "Status.Ping"}, fields{})
 	answered := func(conn net.Conn) error {

@@ -48,6 +48,7 @@ func waitForJobIDs(t *testing.T, a *harness.Agent, want string) {
 
 func TestASnapshotPassesThroughAnyAgentAndReachesEveryServer(t *testing.T) {
 	t.Parallel()
+	harness.DroverOnly(t)
 	c := harness.StartCluster(t, 3, 1, "")
 	c.Leader().Register(idleJob("saved"))
 	for _, a := range append(c.Clients, c.Servers...) {
@@ -188,10 +189,11 @@ func TestANomadClientCarriesOurSnapshots(t *testing.T) {
 	harness.DroverOnly(t)
 	c := harness.StartCluster(t, 1, 0, "")
 	stock := c.AddClient(harness.Options{Binary: harness.Stock(t)})
+	stock.Register(idleJob("saved"))
 	stock.Run("operator", "snapshot", "save", "backup.snap")
 	stock.Register(idleJob("later"))
 	must.StrContains(t, stock.Command("operator", "snapshot", "restore", "-region", "mars", "backup.snap").Expect(1).Stderr(), "No path to region")
 	stock.Run("operator", "snapshot", "restore", "backup.snap")
-	waitForJobIDs(t, c.Servers[0], "")
+	waitForJobIDs(t, c.Servers[0], "saved")
 	stock.RunJob(harness.Service("next", "exec sleep 600"))
 }

@@ -10,10 +10,13 @@ package harness
 
 import (
 	"cmp"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -35,6 +38,10 @@ func Main(m *testing.M) {
 		panic(err)
 	}
 	defer os.RemoveAll(buildDir)
+	// Some tests only sit out a timeout, and should not keep the others from the processors. The command line still wins.
+	if err := flag.Set("test.parallel", strconv.Itoa(runtime.GOMAXPROCS(0)+2)); err != nil {
+		panic(err)
+	}
 	m.Run()
 }
 

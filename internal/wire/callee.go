@@ -137,7 +137,10 @@ func (to callee) serveStream(ctx context.Context, c *channel) error {
 	defer cancel()
 	inner, err := to.handler.Open(ctx, d, req)
 	if err != nil {
-		return op.WriteErrorFrame(c, err)
+		err = op.WriteErrorFrame(c, err)
+		c.finish()
+		_, _ = io.Copy(io.Discard, c.in)
+		return err
 	}
 	defer inner.Close()
 
@@ -150,7 +153,7 @@ func (to callee) serveStream(ctx context.Context, c *channel) error {
 	})
 	_, err = io.Copy(c, inner)
 	cancel()
-	c.Close()
+	c.finish()
 	upstream.Wait()
 	return err
 }

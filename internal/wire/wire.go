@@ -95,6 +95,16 @@ func (c *channel) Close() error {
 	return c.Conn.Close()
 }
 
+// finish ends the answer to a caller that may still be sending; go on reading until that fails.
+// Closing a bare connection with data unread would reset it, and the answer could be lost.
+func (c *channel) finish() {
+	if bare, ok := c.Conn.(interface{ CloseWrite() error }); ok && bare.CloseWrite() == nil {
+		_ = c.SetReadDeadline(time.Now().Add(contactTimeout)) // fails only if it is closed already
+		return
+	}
+	c.Close()
+}
+
 // send writes the values in one piece.
 func (c *channel) send(values ...any) error {
 	data, err := msgpack.Marshal(values...)
