@@ -227,7 +227,7 @@ func TestAHostCrashHoldsOnlyWorkThatMayNotRetry(t *testing.T) {
 	harness.DroverOnly(t)
 	a := harness.Single(t)
 	retrying := harness.Service("retrying", sleeper)
-	retrying.TaskGroups[0].RestartPolicy.Attempts = new(2)
+	retrying.TaskGroups[0].RestartPolicy = &api.RestartPolicy{Attempts: new(2), Delay: new(10 * time.Millisecond)}
 	j, other := track(t, a, harness.Service("app", sleeper)), track(t, a, retrying)
 	crashed, survivor := j.firstRunning(), other.firstRunning()
 	tasks := []int{a.PID(crashed), a.PID(survivor)}

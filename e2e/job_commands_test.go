@@ -66,6 +66,19 @@ func TestStoppingAJobSuspendsItsScalingPolicy(t *testing.T) {
 	must.StrContains(t, j.Run("scaling", "policy", "list"), "No policies found")
 }
 
+func TestServersBoundScaling(t *testing.T) {
+	t.Parallel()
+	harness.DroverOnly(t) // Nomad rejects registrations only with ACLs
+	a := harness.Start(t, harness.Options{Server: true, Config: "server { job_max_count = 5 }"})
+	a.Register(harness.Batch("app", sleeper))
+	a.Run("job", "scale", "-detach", "app", "5")
+	must.StrContains(t, a.Command("job", "scale", "app", "6").Expect(1).Stderr(), "job_max_count: 6 > 5")
+
+	_, _, err := a.API.Operator().SchedulerSetConfiguration(&api.SchedulerConfiguration{RejectJobRegistration: true}, nil)
+	must.NoError(t, err)
+	must.StrContains(t, a.Command("job", "scale", "app", "4").Expect(1).Stderr(), "403")
+}
+
 func TestATaggedVersionIsKeptAndCanBeRevertedTo(t *testing.T) {
 	t.Parallel()
 	j, _ := deployed(t, 1)

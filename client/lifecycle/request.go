@@ -44,7 +44,11 @@ func (s *step) tooLateToRestart() error {
 	if s.Status().ClientStatus != model.ClientFailed {
 		return errors.New(refusal)
 	}
-	return fmt.Errorf("%s: it has failed; replace it with: nomad job eval -force-reschedule %s", refusal, s.Wish.Alloc.JobID)
+	job := s.Wish.Alloc.JobID
+	if namespace := s.Wish.Alloc.Namespace; namespace != model.DefaultNamespace {
+		job = "-namespace=" + namespace + " " + job
+	}
+	return fmt.Errorf("%s: it has failed; replace it with: nomad job eval -force-reschedule %s", refusal, job)
 }
 
 func (e SignalAsked) apply(s *step) {
