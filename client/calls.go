@@ -138,6 +138,8 @@ func (c *Client) isTarget(target op.Target) bool {
 
 func (c *Client) handle() {
 	c.handleIdentity()
+	c.handleExec()
+	c.handleStats()
 	allocfs.Register(&c.mux, c.files)
 	op.Handle(&c.mux, op.ReadNodeMeta, c.readMeta)
 	op.Handle(&c.mux, op.ApplyNodeMeta, c.applyMeta)

@@ -45,6 +45,9 @@ type Config struct {
 	Artifacts      artifact.Config
 	Templates      template.Config
 
+	// DisableRemoteExec refuses the commands and actions of users.
+	DisableRemoteExec bool
+
 	Logger hclog.Logger
 }
 

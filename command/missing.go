@@ -9,12 +9,8 @@ const (
 // A name also covers the commands below it that the tree does not have.
 var missing = map[string]string{
 	"acl":                   notYet,
-	"action":                notYet,
 	"alloc checks":          notYet,
-	"alloc exec":            notYet,
 	"debug":                 notYet,
-	"exec":                  notYet,
-	"job action":            notYet,
 	"login":                 notYet,
 	"monitor":               notYet,
 	"node intro":            notYet,

@@ -16,6 +16,7 @@ func (s *Server) handleJobReads() {
 	handleRead(s, op.GetJobVersions, getJobVersions)
 	handleRead(s, op.GetJobSubmission, getJobSubmission)
 	handleRead(s, op.GetJobSummary, getJobSummary)
+	handleRead(s, op.JobActions, jobActions)
 	handleRead(s, op.JobAllocations, jobAllocations)
 	handleRead(s, op.JobEvaluations, jobEvaluations)
 }

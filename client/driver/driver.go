@@ -57,6 +57,9 @@ type Driver interface {
 	// the driver's fault, not the command's.
 	Exec(ctx context.Context, spec Spec, command Command) (Exit, error)
 
+	// Stats measures a live run now. Without one the error is ErrNotRunning.
+	Stats(ctx context.Context, id RunID) (Usage, error)
+
 	// Release forgets a run, killing it first if it is still running. An
 	// unknown run is not an error.
 	Release(ctx context.Context, id RunID) error
@@ -107,6 +110,8 @@ type Run struct {
 	StartedAt time.Time
 	// PID is the main process as this host sees it, or 0 if there is none or the driver cannot tell.
 	PID int
+	// Cgroup is the directory of the cgroup that holds the live run, if it has one.
+	Cgroup string
 	// Exit is nil while the run goes on.
 	Exit *Exit
 }

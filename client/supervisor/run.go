@@ -180,7 +180,7 @@ func (r *run) status() driver.Run {
 	case <-r.ended:
 		return driver.Run{StartedAt: r.rec.StartedAt, Exit: &r.exit}
 	default:
-		return driver.Run{StartedAt: r.rec.StartedAt, PID: r.rec.Main.PID}
+		return driver.Run{StartedAt: r.rec.StartedAt, PID: r.rec.Main.PID, Cgroup: r.rec.Cgroup.Path}
 	}
 }
 

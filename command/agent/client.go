@@ -43,7 +43,8 @@ func (a *agent) startClient(c *config.Config, dirs dirs, logger hclog.Logger) er
 			DiskPercent: from.GCDiskUsageThreshold, InodePercent: from.GCInodeUsageThreshold,
 		},
 		API: a.api, Templates: templateConfig(c),
-		Logger: logger,
+		DisableRemoteExec: from.DisableRemoteExec,
+		Logger:            logger,
 	}
 	if to.Artifacts, err = artifactConfig(from.Artifact); err != nil {
 		return err

@@ -100,19 +100,19 @@ var signalCommand = cmd.Command{
 	Args:     cmd.Args{Min: 1, Max: 2},
 	API:      true,
 	Setup: func(f *cmd.Flags) cmd.Run {
-		var c signal
+		var c signaller
 		f.StringVar(&c.name, "s", "SIGKILL", "The `signal` to send.")
 		c.declare(f)
 		return c.run
 	},
 }
 
-type signal struct {
+type signaller struct {
 	taskChoice
 	name string
 }
 
-func (c *signal) run(ctx context.Context, env *cmd.Env, args []string) error {
+func (c *signaller) run(ctx context.Context, env *cmd.Env, args []string) error {
 	alloc, task, err := c.find(ctx, env, args)
 	if err != nil {
 		return err

@@ -13,6 +13,7 @@ var Commands = []cmd.Command{
 	StatusCommand,
 	logsCommand,
 	fsCommand,
+	execCommand,
 	restartCommand,
 	signalCommand,
 	stopCommand,

@@ -32,6 +32,9 @@ type Command struct {
 	Help     string   // paragraphs, separated by empty lines; indented lines are not reflowed
 	Args     Args
 
+	// PassesArgs says that the arguments are for another program, so a -h among them does not ask for help.
+	PassesArgs bool
+
 	// API adds the general options, and sets Env.Client from them.
 	API bool
 

@@ -2,6 +2,8 @@ package cmd
 
 import (
 	"context"
+	"errors"
+	"flag"
 	"slices"
 	"strings"
 )
@@ -32,7 +34,7 @@ func (t Tree) Run(ctx context.Context, args []string, streams Streams) int {
 		return 1
 	case command.Setup == nil && len(rest) > 0 && !isHelp(rest[0]):
 		env.Err.Printf("Unknown command %q.\n", "nomad "+strings.Join(args[:words+1], " "))
-	case asksForHelp(rest):
+	case command.asksForHelp(rest):
 		t.help(env.Printer, command)
 		return 0
 	case command.Setup != nil:
@@ -79,7 +81,11 @@ func (t Tree) refusal(args []string, matched int) (name, reason string) {
 
 func isHelp(arg string) bool { return arg == "-h" || arg == "-help" || arg == "--help" }
 
-func asksForHelp(args []string) bool {
+func (c Command) asksForHelp(args []string) bool {
+	if c.PassesArgs {
+		flags, _ := c.declare()
+		return errors.Is(flags.Parse(args), flag.ErrHelp)
+	}
 	if end := slices.Index(args, "--"); end >= 0 {
 		args = args[:end]
 	}

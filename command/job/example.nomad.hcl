@@ -29,6 +29,9 @@ job "example" {
         args    = ["-c", "while true; do echo \"$GREETING from $NOMAD_ALLOC_NAME\"; sleep 5; done"]
       }
 
+      # Asks the task to stop. A shell would put off the default, SIGINT, until its sleep ends.
+      kill_signal = "SIGTERM"
+
       env {
         GREETING = "Hello"
       }

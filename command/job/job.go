@@ -1,7 +1,10 @@
 // Package job has the commands below `nomad job`.
 package job
 
-import "github.com/drover-sched/drover/command/cmd"
+import (
+	"github.com/drover-sched/drover/command/alloc"
+	"github.com/drover-sched/drover/command/cmd"
+)
 
 // Commands lists the group and its commands.
 var Commands = []cmd.Command{
@@ -25,6 +28,7 @@ var Commands = []cmd.Command{
 	stopCommand,
 	startCommand,
 	restartCommand,
+	alloc.ActionCommand,
 	evalCommand,
 	scaleCommand,
 	scalingEventsCommand,

@@ -15,7 +15,7 @@ import (
 
 const (
 	statsWait     = 10 * time.Second // for a node that cannot be reached
-	statsRequests = 8                // at a time
+	statsRequests = 32               // at a time
 )
 
 // resources are amounts of CPU in MHz, and of memory and disk in MiB.
@@ -67,13 +67,13 @@ type usage struct {
 func measure(ctx context.Context, client *api.Client, node *api.Node, running []*api.Allocation) (usage, error) {
 	ctx, cancel := context.WithTimeout(ctx, statsWait)
 	defer cancel()
-	host, err := client.Nodes().Stats(node.ID, cmd.Query(ctx, ""))
-	if err != nil {
-		return usage{}, err
-	}
-	use := usage{host: host, allocs: make([]*api.ResourceUsage, len(running))}
+	use := usage{allocs: make([]*api.ResourceUsage, len(running))}
 	var requests errgroup.Group
 	requests.SetLimit(statsRequests)
+	requests.Go(func() (err error) {
+		use.host, err = client.Nodes().Stats(node.ID, cmd.Query(ctx, ""))
+		return err
+	})
 	for i, alloc := range running {
 		requests.Go(func() error {
 			stats, err := client.Allocations().Stats(alloc, cmd.Query(ctx, alloc.Namespace))
@@ -81,7 +81,7 @@ func measure(ctx context.Context, client *api.Client, node *api.Node, running []
 			return err
 		})
 	}
-	err = requests.Wait()
+	err := requests.Wait()
 	return use, err
 }
 

@@ -54,10 +54,18 @@ func (a *Agent) spawn(path string, args []string, input, stdout, stderr string) 
 	defer errOut.Close()
 
 	c := &Command{t: a.t, cmd: exec.Command(path, args...), stdout: stdout, stderr: stderr, done: make(chan struct{})}
-	c.cmd.Dir, c.cmd.Stdout, c.cmd.Stderr = a.Dir, out, errOut
 	if input != "" {
 		c.cmd.Stdin = strings.NewReader(input)
 	}
+	c.cmd.Stdout, c.cmd.Stderr = out, errOut
+	a.begin(c)
+	return c
+}
+
+// begin starts a command in the agent's surroundings. The test's end kills it.
+func (a *Agent) begin(c *Command) {
+	a.t.Helper()
+	c.cmd.Dir = a.Dir
 	c.cmd.Env = append(slices.DeleteFunc(os.Environ(), isSetting), "NOMAD_ADDR="+a.URL(""), "TMPDIR="+a.Dir)
 	forking.RLock()
 	defer forking.RUnlock()
@@ -70,7 +78,6 @@ func (a *Agent) spawn(path string, args []string, input, stdout, stderr string) 
 		_ = c.cmd.Process.Kill() // it may have ended
 		<-c.done
 	})
-	return c
 }
 
 // isSetting picks the variables that would point a test at the developer's own cluster.

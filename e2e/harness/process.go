@@ -57,6 +57,9 @@ func (a *Agent) cleanUp() {
 		if err := a.unmountAll(); err != nil {
 			return err
 		}
+		if err := a.removeCgroups(); err != nil {
+			return err
+		}
 		return os.RemoveAll(a.Dir)
 	})
 }

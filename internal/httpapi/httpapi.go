@@ -45,6 +45,7 @@ func routes() []route {
 		clusterRoutes(),
 		deploymentRoutes(),
 		evalRoutes(),
+		execRoutes(),
 		fileRoutes(),
 		jobRoutes(),
 		jobVersionRoutes(),
@@ -59,6 +60,7 @@ func routes() []route {
 		schedulerRoutes(),
 		snapshotRoutes(),
 		serviceRoutes(),
+		statsRoutes(),
 		statusRoutes(),
 		variableRoutes(),
 	)

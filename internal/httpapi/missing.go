@@ -24,14 +24,7 @@ const missing = `
 /v1/agent/schedulers
 /v1/agent/schedulers/config
 
-/v1/client/allocation/{id}/exec
-/v1/job/{id...}/action
-/v1/job/{id...}/actions
-
 /v1/client/allocation/{id}/pause
-
-/v1/client/allocation/{id}/stats
-/v1/client/stats
 
 /v1/deployment/unblock/{id}
 
@@ -40,10 +33,6 @@ const missing = `
 /v1/jobs/statuses
 
 /v1/metrics
-
-
-
-
 
 /v1/operator/license
 /v1/operator/upgrade-check/{check}

@@ -44,7 +44,6 @@ var lacking = []lack{
 
 	lacks[Service]("Connect", "connect"),
 
-	lacks[Task]("Actions", "action"),
 	lacksWhen[Task]("Artifacts", "artifact from S3 or GCS",
 		func(all []*TaskArtifact) bool { return slices.ContainsFunc(all, (*TaskArtifact).FromCloudStorage) }),
 	lacks[Task]("Consul", "consul"),

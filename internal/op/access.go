@@ -38,6 +38,7 @@ const (
 	CapScaleJob       Capability = "scale-job"
 	CapReadLogs       Capability = "read-logs"
 	CapReadFS         Capability = "read-fs"
+	CapAllocExec      Capability = "alloc-exec"
 	CapAllocLifecycle Capability = "alloc-lifecycle"
 )
 

@@ -27,12 +27,15 @@ type frameError struct {
 // frames. It calls send with each payload, from one goroutine at a time.
 func HandleFrames[Req Request](m *Mux, s Stream[Req], produce func(ctx context.Context, req Req, send func([]byte) error) error) {
 	HandleStream(m, s, func(ctx context.Context, req Req, conn io.ReadWriter) {
-		err := produce(ctx, req, func(payload []byte) error { return writeValue(conn, frame{Payload: payload}) })
+		err := produce(ctx, req, func(payload []byte) error { return WriteFrame(conn, payload) })
 		if err != nil && ctx.Err() == nil {
 			_ = WriteErrorFrame(conn, err) // fails only if the caller has gone
 		}
 	})
 }
+
+// WriteFrame sends one payload of a stream of frames.
+func WriteFrame(w io.Writer, payload []byte) error { return writeValue(w, frame{Payload: payload}) }
 
 // WriteErrorFrame ends a stream of frames with err.
 func WriteErrorFrame(w io.Writer, err error) error {
@@ -57,6 +60,13 @@ func (s Stream[Req]) Frames(ctx context.Context, c Caller, req Req) iter.Seq2[[]
 			return
 		}
 		defer conn.Close()
+		ReadFrames(conn)(yield)
+	}
+}
+
+// ReadFrames is Frames for a stream that is already open.
+func ReadFrames(conn io.Reader) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
 		for r := bufio.NewReader(conn); ; {
 			payload, err := readFrame(r)
 			if errors.Is(err, io.EOF) || !yield(payload, err) || err != nil {

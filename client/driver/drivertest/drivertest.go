@@ -112,7 +112,7 @@ func (s Subject) Run(t *testing.T) {
 	for name, test := range map[string]func(*testing.T){
 		"exit and output": s.exitAndOutput, "signal": s.signal, "kill": s.kill, "one start": s.oneStart,
 		"no run": s.noRun, "unknown key": s.unknownKey, "rotation": s.rotation, "end without agent": s.endWithoutAgent,
-		"exec": s.exec, "exec with a terminal": s.execTerminal, "exec ends": s.execEnds,
+		"exec": s.exec, "exec with a terminal": s.execTerminal, "exec ends": s.execEnds, "stats": s.stats,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -192,6 +192,21 @@ func (s Subject) rotation(t *testing.T) {
 	must.StrHasPrefix(t, "1176\n", task.Log(allocdir.Stdout, 1))
 	must.StrHasSuffix(t, "1499\n", task.Log(allocdir.Stdout, 2))
 	must.Eq(t, (1500-1176)*5, len(task.Log(allocdir.Stdout, 1)+task.Log(allocdir.Stdout, 2)))
+}
+
+func (s Subject) stats(t *testing.T) {
+	// The work is done by short-lived grandchildren.
+	task := s.NewTask(t, "(until [ -e go ]; do seq 100000 >/dev/null; done) & wait")
+	task.Start()
+	Eventually(t, func() bool {
+		usage, err := task.Driver.Stats(t.Context(), task.Spec.ID)
+		must.NoError(t, err)
+		return usage.User+usage.System >= 50*time.Millisecond && usage.RSS > 0
+	})
+	task.Proceed()
+	task.Wait()
+	_, err := task.Driver.Stats(t.Context(), task.Spec.ID)
+	must.ErrorIs(t, err, driver.ErrNotRunning)
 }
 
 func (s Subject) endWithoutAgent(t *testing.T) {

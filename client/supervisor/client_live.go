@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/drover-sched/drover/client/driver"
+	"github.com/drover-sched/drover/client/driver/meter"
 )
 
 // killPatience is how long a command that was called off is waited for.
@@ -17,7 +18,7 @@ const killPatience = 5 * time.Second
 // arguments. The supervisor starts it, and the bytes bypass the supervisor.
 func (c *Client) Exec(ctx context.Context, id driver.RunID, p Process, command driver.Command) (driver.Exit, error) {
 	// This waits for a supervisor. What follows is never repeated.
-	if _, err := c.Live(ctx, id); err != nil {
+	if _, err := c.live(ctx, id); err != nil {
 		return driver.Exit{}, err
 	}
 	stdio, err := openConsole(command)
@@ -40,8 +41,17 @@ func (c *Client) Exec(ctx context.Context, id driver.RunID, p Process, command d
 	return *run.Exit, nil
 }
 
-// Live returns a run that has not ended, or else driver.ErrNotRunning.
-func (c *Client) Live(ctx context.Context, id driver.RunID) (driver.Run, error) {
+// Stats implements driver.Driver.
+func (c *Client) Stats(ctx context.Context, id driver.RunID) (driver.Usage, error) {
+	run, err := c.live(ctx, id)
+	if err != nil {
+		return driver.Usage{}, err
+	}
+	return meter.Read(run), nil
+}
+
+// live returns a run that has not ended, or else driver.ErrNotRunning.
+func (c *Client) live(ctx context.Context, id driver.RunID) (driver.Run, error) {
 	run, err := c.Recover(ctx, id)
 	if run.Exit != nil {
 		return run, driver.ErrNotRunning
