@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -90,7 +91,7 @@ func listOption(c *config.Config, name, olderName string) []string {
 func (a *agent) describeNode(c *config.Config, dirs dirs) (*model.Node, error) {
 	from := &c.Client
 	node := &model.Node{
-		Name: a.name, Datacenter: c.Datacenter, NodeClass: from.NodeClass, NodePool: from.NodePool, Meta: from.Meta,
+		Name: a.name, Datacenter: c.Datacenter, NodeClass: from.NodeClass, NodePool: from.NodePool, Meta: staticMeta(from.Meta),
 		HTTPAddr: c.AdvertiseAddrs.HTTP, TLSEnabled: c.TLSConfig.EnableHTTP, NodeMaxAllocs: from.NodeMaxAllocs,
 	}
 	if !*from.NoHostUUID {
@@ -107,6 +108,21 @@ func (a *agent) describeNode(c *config.Config, dirs dirs) (*model.Node, error) {
 		NetworkInterface: from.NetworkInterface, NetworkSpeed: from.NetworkSpeed, PreferredAddressFamily: from.PreferredAddressFamily,
 		HostNetworks: networks, MinDynamicPort: from.MinDynamicPort, MaxDynamicPort: from.MaxDynamicPort,
 	})
+}
+
+// staticMeta lays the configured metadata over the keys that every Nomad node has, and that jobs may therefore name.
+func staticMeta(configured map[string]string) map[string]string {
+	const envoyImage = "docker.io/envoyproxy/envoy:v${NOMAD_envoy_version}"
+	meta := map[string]string{
+		"connect.gateway_image":                           envoyImage,
+		"connect.sidecar_image":                           envoyImage,
+		"connect.log_level":                               "info",
+		"connect.proxy_concurrency":                       "1",
+		"connect.transparent_proxy.default_outbound_port": "15001",
+		"connect.transparent_proxy.default_uid":           "101",
+	}
+	maps.Copy(meta, configured)
+	return meta
 }
 
 // hostUUID returns an ID that stays with the machine, or "" if it has none.
