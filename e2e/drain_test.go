@@ -95,7 +95,7 @@ func TestDrainOnShutdown(t *testing.T) {
 	must.False(t, harness.Alive(pid))
 	must.True(t, harness.Alive(daemon))
 	c.AddClient(harness.Options{})
-	must.Eq(t, alloc.ID, server.WaitForAllocs("web", "running", 1)[0].PreviousAllocation)
+	must.NotEq(t, alloc.NodeID, server.WaitForAllocs("web", "running", 1)[0].NodeID)
 }
 
 // keeper returns a service that counts its starts on a disk that migrates, and writes once more as it stops.

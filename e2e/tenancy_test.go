@@ -48,7 +48,14 @@ func TestNamespaceBindsItsJobsAndOutlivesThem(t *testing.T) {
 	must.Eq(t, http.StatusNoContent, variable(http.MethodDelete))
 	a.Run("namespace", "delete", "team")
 	must.StrNotContains(t, a.Run("namespace", "list"), "team")
-	must.GreaterEq(t, http.StatusBadRequest, variable(http.MethodPut))
+}
+
+func TestVariableNeedsItsNamespace(t *testing.T) {
+	t.Parallel()
+	harness.DroverOnly(t)
+	status, text := harness.Dev(t).HTTP(http.MethodPut, "/v1/var/key?namespace=team", `{"Path": "key", "Items": {"a": "b"}}`)
+	must.Eq(t, http.StatusBadRequest, status)
+	must.StrContains(t, text, `nonexistent namespace "team"`)
 }
 
 func TestSpecFilesAsPeopleSaveThem(t *testing.T) {
@@ -57,7 +64,7 @@ func TestSpecFilesAsPeopleSaveThem(t *testing.T) {
 	a := harness.Dev(t)
 	a.Run("namespace", "apply", a.WriteFile("ns.hcl", "\ufeffname = \"team\"\r\nmeta = { \"a.b\" = \"c\" }\r\n"))
 	must.StrContains(t, a.Run("namespace", "status", "team"), "a.b = c")
-	refusedWith(t, a, `typo.hcl:2`, "namespace", "apply", a.WriteFile("typo.hcl", "name = \"x\"\ndescripton = \"y\"\n"))
+	refusedWith(t, a, `typo.hcl:2`, "namespace", "apply", a.WriteFile("typo.hcl", "name = \"x\"\nsummary = \"y\"\n"))
 
 	for _, syntax := range []string{"hcl", "json"} {
 		a.Run("node", "pool", "init", "-out", syntax)
@@ -81,7 +88,7 @@ func TestJobRunsOnlyInItsPool(t *testing.T) {
 	job.NodePool = new("gpu")
 	server.Register(job)
 	refusedWith(t, server, "non-terminal jobs", "node", "pool", "delete", "gpu")
-	refusedWith(t, server, "not allowed", "node", "pool", "delete", "default")
+	refusedWith(t, server, "not allowed", "node", "pool", "delete", "all")
 
 	member := nodeOf(t, c.AddClient(harness.Options{Config: `client { node_pool = "gpu" }`}))
 	must.Eq(t, member.ID, server.WaitForAllocs("train", "running", 1)[0].NodeID)

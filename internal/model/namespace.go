@@ -71,7 +71,7 @@ func (n *Namespace) Admit(job *Job) error {
 	}
 	for _, group := range job.TaskGroups {
 		for _, network := range group.Networks {
-			check("group network mode", cmp.Or(string(network.Mode), "host"), c.EnabledNetworkModes, c.DisabledNetworkModes)
+			check("group network mode", cmp.Or(network.Mode, "host"), c.EnabledNetworkModes, c.DisabledNetworkModes)
 		}
 		for _, task := range group.Tasks {
 			check("task driver", task.Driver, c.EnabledTaskDrivers, c.DisabledTaskDrivers)
