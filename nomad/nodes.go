@@ -54,9 +54,6 @@ func getNode(_ context.Context, now *state.Reader, req *op.NodeRequest) (*op.Nod
 }
 
 func nodeAllocations(_ context.Context, now *state.Reader, req *op.NodeRequest) (reply *op.AllocsReply, err error) {
-	if err := checkID("node", req.NodeID); err != nil {
-		return nil, err
-	}
 	reply = &op.AllocsReply{}
 	list := state.ListAmong(now.NodeAllocs(req.NodeID), req.Options(), allocID)
 	reply.Allocs, err = page(list, req.Options(), &reply.QueryMeta, (*model.Allocation).WithOlderResources)
