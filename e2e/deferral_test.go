@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"runtime"
 	"syscall"
 	"testing"
 	"time"
@@ -84,6 +85,7 @@ func TestAChangeWhileTheDriverStartsTheProcess(t *testing.T) {
 func TestAChangeBeforeTheHandlerExists(t *testing.T) {
 	t.Parallel()
 	harness.DroverOnly(t)
+	harness.Require(t, runtime.GOOS == "linux", "/proc")
 	f := newFleet(t, harness.Single(t))
 	f.run(func(a *app) { a.touch("hold") })
 	f.each(func(a *app) { a.awaitServing("one") })
@@ -167,7 +169,7 @@ func TestAChangeWhileTheTaskStops(t *testing.T) {
 	}{
 		"its shutdown delay":         {func(a *app) { a.task.ShutdownDelay = time.Hour }, ""},
 		"its group's shutdown delay": {func(a *app) { a.group.ShutdownDelay = new(time.Hour) }, ""},
-		"its kill timeout":           {func(a *app) { a.task.KillTimeout, a.task.Env["ON_INT"] = new(time.Hour), ":" }, "INT\n"},
+		"its kill timeout":           {func(a *app) { a.task.KillTimeout, a.task.Env["ON_INT"] = new(5*time.Minute), ":" }, "INT\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

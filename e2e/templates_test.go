@@ -57,8 +57,14 @@ func TestHAProxyEndsOnTheLastConfiguration(t *testing.T) {
 	}
 	set("while it starts")
 	harness.WaitForText(t, "while it starts", page)
+	restarts := taskState(t, a, "proxy").Restarts
 	set("while it runs")
-	harness.WaitForText(t, "pending", func() string { return taskState(t, a, "proxy").State })
+	harness.Eventually(t, "haproxy exits", func() error {
+		if taskState(t, a, "proxy").Restarts == restarts {
+			return errors.New(events())
+		}
+		return nil
+	})
 	set("during the delay")
 	harness.WaitForText(t, "during the delay", page)
 	must.Eq(t, alloc.ID, a.WaitForAllocs("proxy", "running", 1)[0].ID)
@@ -69,7 +75,8 @@ func TestTemplatesFollowConsul(t *testing.T) {
 	harness.Require(t, os.Getenv("CONSUL_BIN") != "", "CONSUL_BIN")
 	port := harness.FreePort(t)
 	consul := exec.CommandContext(t.Context(), os.Getenv("CONSUL_BIN"), "agent", "-dev", "-bind=127.0.0.1", "-client=127.0.0.1",
-		"-hcl=disable_update_check=true", fmt.Sprintf("-hcl=ports { http=%d server=%d serf_lan=%d serf_wan=-1 dns=-1 grpc=-1 }", port, port+1, port+2))
+		"-hcl=disable_update_check=true", fmt.Sprintf("-hcl=ports { http=%d server=%d serf_lan=%d serf_wan=-1 dns=-1 grpc=-1 }",
+			port, harness.FreePort(t), harness.FreePort(t)))
 	must.NoError(t, consul.Start())
 	t.Cleanup(func() { _ = consul.Wait() }) // the test's end has killed it
 	put := func(path, body string) {

@@ -167,7 +167,9 @@ func (h *host) Signal(ctx context.Context, id driver.RunID, sig syscall.Signal) 
 	})
 }
 
-func (h *host) Kill(ctx context.Context, id driver.RunID) error { return h.Signal(ctx, id, syscall.SIGKILL) }
+func (h *host) Kill(ctx context.Context, id driver.RunID) error {
+	return h.Signal(ctx, id, syscall.SIGKILL)
+}
 
 // Exec fails if the process ends meanwhile, as a real script is killed with it.
 func (h *host) Exec(ctx context.Context, spec driver.Spec, _ driver.Command) (exit driver.Exit, err error) {
@@ -242,7 +244,9 @@ func (r *rig) startAgent() *rig {
 	}
 	r.kill, r.runner = kill, runner.New(&runner.Host{
 		AllocDir: filepath.Dir(string(r.dir.Alloc)), Drivers: map[string]driver.Driver{"fake": r.host},
-		Env:   taskenv.Host{Node: &model.Node{Name: "node"}, Env: map[string]string{"HOME": "/root"}},
+		Env: func() taskenv.Host {
+			return taskenv.Host{Node: &model.Node{Name: "node"}, Env: map[string]string{"HOME": "/root"}}
+		},
 		Steps: []setup.Step{identity, Step(r.config, r.vars)}, MaxKillTimeout: time.Minute,
 		Report: func(*model.Allocation) {}, Logger: hclog.NewNullLogger(),
 		Save: func(record state.Record) error {

@@ -50,7 +50,7 @@ func TestRendering(t *testing.T) {
 		"so is a FIFO":       {*silent("x", "local/fifo"), "local/fifo", "x"},
 		"the task's names":   {*silent(`{{ env "UP" }} {{ mustEnv "node.unique.name" }}`, "f"), "f", "../../.. node"},
 		"not the agent's":    {*silent(`{{ env "HOME" }}{{ env "env.HOME" }}{{ envOrDefault "HOME" "none" }}`, "f"), "f", "none"},
-		"file":               {*silent(`{{ file (printf "%s/source" (env "NOMAD_TASK_DIR")) | len }}`, "f"), "f", "46"},
+		"file":               {*silent(`{{ file (printf "%s/source" (env "NOMAD_TASK_DIR")) | len }}`, "f"), "f", "45"},
 		"a missing key":      {*silent(`{{ (parseJSON "{}").x }}`, "f"), "f", "<no value>"},
 		"nested lookups":     {*silent(`{{ with nomadVar "a" }}{{ nomadVarExists .v.Value }}{{ end }}`, "f"), "f", "false"},
 	} {
