@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"strconv"
 	"strings"
@@ -18,8 +19,12 @@ import (
 	"github.com/drover-sched/drover/e2e/harness"
 )
 
-// outOfReach has a client advertise a loopback port that nothing listens on, so the CLI has to go through its own agent.
-const outOfReach = `advertise { http = "127.0.0.1:1" }`
+// outOfReach has a client advertise an address that hangs up on all, so the CLI has to go through its own agent.
+func outOfReach(t *testing.T) (config string) {
+	deaf := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	t.Cleanup(deaf.Close)
+	return fmt.Sprintf("advertise { http = %q }", deaf.Listener.Addr())
+}
 
 func idleWithAction() *api.Job {
 	job := harness.Service("idle", "exec sleep 600")
@@ -32,7 +37,7 @@ func idleWithAction() *api.Job {
 func TestATaskIsReachedThroughEveryAgent(t *testing.T) {
 	t.Parallel()
 	c := harness.StartCluster(t, 3, 0, "")
-	c.AddClient(harness.Options{Config: outOfReach})
+	c.AddClient(harness.Options{Config: outOfReach(t)})
 	alloc := c.Leader().RunJob(idleWithAction())
 	c.Leader().PID(alloc)
 	c.AddClient(harness.Options{})
@@ -105,7 +110,7 @@ func TestExecPassesItsArgumentsAndNamesFaults(t *testing.T) {
 func TestExecOnATerminal(t *testing.T) {
 	t.Parallel()
 	c := harness.StartCluster(t, 1, 0, "")
-	c.AddClient(harness.Options{Config: outOfReach})
+	c.AddClient(harness.Options{Config: outOfReach(t)})
 	a := c.Servers[0]
 	alloc := a.RunJob(idleWithAction())
 

@@ -3,8 +3,10 @@ package alloc
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"net/http"
 
 	"github.com/hashicorp/nomad/api"
 	"golang.org/x/sync/errgroup"
@@ -77,10 +79,28 @@ func (c *logs) run(ctx context.Context, env *cmd.Env, args []string) error {
 	}
 }
 
+// taskIsDead says no if the servers cannot be asked.
+func (c *logs) taskIsDead(ctx context.Context, env *cmd.Env, alloc *api.Allocation) bool {
+	now, _, err := env.Client.Allocations().Info(alloc.ID, cmd.Query(ctx, alloc.Namespace))
+	if refusal, ok := errors.AsType[api.UnexpectedResponseError](err); ok {
+		return refusal.StatusCode() == http.StatusNotFound
+	}
+	return err == nil && (now.ClientTerminalStatus() || cmd.Value(now.TaskStates[c.task]).State == "dead")
+}
+
 func (c *logs) source(ctx context.Context, env *cmd.Env, alloc *api.Allocation, stream string) source {
-	return func(w io.Writer, origin string, offset int64, follow bool) error {
-		frames, errs := env.Client.AllocFS().Logs(alloc, follow, c.task, stream, origin, offset, ctx.Done(), cmd.Query(ctx, alloc.Namespace))
-		if err := copyFrames(w, frames, errs); err != nil {
+	return func(w io.Writer, origin string, offset int64, follow bool) (err error) {
+		open := func(origin string, offset int64) (<-chan *api.StreamFrame, <-chan error) {
+			return env.Client.AllocFS().Logs(alloc, follow, c.task, stream, origin, offset, ctx.Done(), cmd.Query(ctx, alloc.Namespace))
+		}
+		if follow {
+			f := follower{open: open, out: w, dead: func() bool { return c.taskIsDead(ctx, env, alloc) }}
+			err = f.follow(ctx, origin, offset)
+		} else {
+			frames, errs := open(origin, offset)
+			err = copyFrames(w, frames, errs)
+		}
+		if err != nil {
 			return fmt.Errorf("Failed to read %s file: %w", stream, err)
 		}
 		return nil

@@ -83,6 +83,13 @@ func lastLines(text []byte, lines uint64) []byte {
 
 // copyFrames writes a stream's data until it ends.
 func copyFrames(w io.Writer, frames <-chan *api.StreamFrame, errs <-chan error) error {
+	return eachFrame(frames, errs, func(frame *api.StreamFrame) error {
+		_, err := w.Write(frame.Data)
+		return err
+	})
+}
+
+func eachFrame(frames <-chan *api.StreamFrame, errs <-chan error, write func(*api.StreamFrame) error) error {
 	var failure error
 	// After a failure, the frames that came before it are still to be written.
 	for failure == nil || len(frames) > 0 {
@@ -93,7 +100,7 @@ func copyFrames(w io.Writer, frames <-chan *api.StreamFrame, errs <-chan error) 
 			} else if !open {
 				return ignoreEOF(<-errs)
 			}
-			if _, err := w.Write(frame.Data); err != nil {
+			if err := write(frame); err != nil {
 				return err
 			}
 		case failure = <-errs:
