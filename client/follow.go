@@ -1,8 +1,9 @@
 package client
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"net/http"
 	"time"
 
 	"github.com/drover-sched/drover/internal/model"
@@ -15,20 +16,20 @@ const (
 	followRetry  = time.Second
 )
 
-// follow reads an object from the leader, as the node, until done accepts it.
+// follow reads an object from the leader, as the node unless req has a token, until done accepts it.
 // It outlasts an outage of the servers, and fails only if ctx ends or they refuse it.
 func follow[Req op.Query, Reply any, P interface {
 	*Reply
 	op.Queried
 }](ctx context.Context, c *Client, o op.Op[Req, Reply], req Req, done func(*Reply) bool) (*Reply, error) {
 	q := req.Options()
-	q.AuthToken, q.MaxQueryTime = c.node.SecretID, followWait
+	q.AuthToken, q.MaxQueryTime = cmp.Or(q.AuthToken, c.node.SecretID), followWait
 	for {
 		attempt, cancel := context.WithTimeout(ctx, q.Wait()+followMargin)
 		reply, err := o.Call(attempt, c, req)
 		cancel()
 		switch {
-		case errors.Is(err, op.ErrPermissionDenied):
+		case err != nil && refused(err):
 			return nil, err
 		case err == nil && done(reply):
 			return reply, nil
@@ -43,6 +44,12 @@ func follow[Req op.Query, Reply any, P interface {
 			return nil, context.Cause(ctx)
 		}
 	}
+}
+
+// refused reports whether the servers found fault with a request, and would again.
+func refused(err error) bool {
+	status, _ := op.Status(err)
+	return status < http.StatusInternalServerError
 }
 
 // atOnce is the done of a follow that takes the first answer.

@@ -3,13 +3,18 @@ package client
 import (
 	"github.com/drover-sched/drover/client/setup"
 	"github.com/drover-sched/drover/client/template"
+	"github.com/drover-sched/drover/client/workload"
 )
 
 // steps lists a task's set-up. The order is Nomad's: directories, identities
 // and tokens, payload, artifacts, templates.
 func (c *Client) steps() []setup.Step {
+	workloads := workload.Steps{Sign: c.signIdentity, Variable: c.readVariable, API: c.config.API}
 	return []setup.Step{
 		setup.Directories,
+		workloads.Identities,
+		workloads.Socket,
+		workloads.Secrets,
 		setup.Payload,
 		c.config.Artifacts.Step,
 		template.Step(c.config.Templates, c.config.API),

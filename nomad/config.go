@@ -39,6 +39,9 @@ type Config struct {
 	Keyring   keyring.Config
 	Jobs      JobConfig
 
+	// OIDCIssuer, if set, is the URL that tasks' identities name as their issuer.
+	OIDCIssuer string
+
 	// Schedulers is how many cores scheduling may use. With 0, evaluations stay pending.
 	Schedulers int
 	// Scheduler holds the settings that a new cluster starts with.

@@ -1,7 +1,6 @@
 package nomad
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -51,29 +50,4 @@ func (s *Server) renewIdentity(ctx context.Context, node *model.Node, insists bo
 		return nil
 	}
 	return token
-}
-
-// withTaskIdentities returns an allocation as a Nomad client expects it: with the default identity of each task.
-func (s *Server) withTaskIdentities(ctx context.Context, now *state.Reader, alloc *model.Allocation) (*model.Allocation, error) {
-	group, ok := alloc.Group()
-	if !ok || alloc.ClientStatus.Terminal() {
-		return alloc, nil
-	}
-	now, err := s.keys.Await(ctx, s.store, now.Unwatched())
-	if err != nil {
-		return nil, err
-	}
-	signed := new(*alloc)
-	signed.SigningKeyID = cmp.Or(alloc.SigningKeyID, now.ActiveKeyID()) // the first key takes on those placed before it
-	key, err := s.keys.Key(now, signed.SigningKeyID)
-	if err != nil {
-		return nil, err
-	}
-	signed.SignedIdentities = map[string]model.Credential{}
-	for _, task := range group.Tasks {
-		if signed.SignedIdentities[task.Name], err = key.Sign(keyring.TaskClaims(s.config.Region, alloc, task.Name)); err != nil {
-			return nil, err
-		}
-	}
-	return signed, nil
 }

@@ -110,6 +110,7 @@ func (s *Server) addHandlers() {
 	s.handleSchedulerConfig()
 	s.handleSessions()
 	s.handleRootKeys()
+	s.handleWorkloads()
 	s.handleVariables()
 	s.handleSnapshots()
 	s.handleServices()

@@ -51,6 +51,9 @@ func (t TaskDir) Local() string { return filepath.Join(t.Path(), localName) }
 // Secrets is NOMAD_SECRETS_DIR.
 func (t TaskDir) Secrets() string { return filepath.Join(t.Path(), secretsName) }
 
+// Private holds what the agent keeps for the task, and never serves.
+func (t TaskDir) Private() string { return filepath.Join(t.Path(), privateName) }
+
 // IsSecret reports whether a path is, or lies in, a task's secrets or private
 // directory. The path is relative to the allocation's directory, clean, and
 // free of links. Case is ignored, as some file systems ignore it.

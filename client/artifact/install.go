@@ -7,11 +7,11 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"os/user"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/drover-sched/drover/client/allocdir"
 )
 
 // Paths here are relative to root, the allocation's directory, so that no link which a task planted leads out of it.
@@ -49,17 +49,12 @@ func chown(root *os.Root, result, owner string) error {
 	if owner == "" {
 		return nil
 	}
-	account, err := user.Lookup(owner)
+	ids, err := allocdir.OwnerNamed(owner)
 	if err != nil {
 		return refusal(err.Error())
 	}
-	uid, uidErr := strconv.Atoi(account.Uid)
-	gid, gidErr := strconv.Atoi(account.Gid)
 	return fs.WalkDir(root.FS(), result, func(name string, _ fs.DirEntry, err error) error {
-		if err := cmp.Or(err, uidErr, gidErr); err != nil {
-			return err
-		}
-		return root.Lchown(name, uid, gid)
+		return cmp.Or(err, root.Lchown(name, ids.UID, ids.GID))
 	})
 }
 

@@ -86,15 +86,16 @@ func describeSystem(node *model.Node) error {
 	}
 	maps.Copy(node.Attributes, osAttributes())
 	maps.Copy(node.Attributes, map[string]string{
-		"kernel.name":              runtime.GOOS,
-		"kernel.arch":              unix.ByteSliceToString(kernel.Machine[:]),
-		"kernel.version":           unix.ByteSliceToString(kernel.Release[:]),
-		"os.signals":               strings.Join(driver.SignalNames(), ","),
-		"nomad.version":            version.Nomad,
-		"nomad.revision":           version.Revision,
-		"drover.version":           version.Drover,
-		"unique.hostname":          unix.ByteSliceToString(kernel.Nodename[:]),
-		"unique.advertise.address": node.HTTPAddr,
+		"kernel.name":                   runtime.GOOS,
+		"kernel.arch":                   unix.ByteSliceToString(kernel.Machine[:]),
+		"kernel.version":                unix.ByteSliceToString(kernel.Release[:]),
+		"os.signals":                    strings.Join(driver.SignalNames(), ","),
+		"nomad.version":                 version.Nomad,
+		"nomad.revision":                version.Revision,
+		"drover.version":                version.Drover,
+		"plugins.secrets.nomad.version": "1.0.0",
+		"unique.hostname":               unix.ByteSliceToString(kernel.Nodename[:]),
+		"unique.advertise.address":      node.HTTPAddr,
 	})
 	return nil
 }

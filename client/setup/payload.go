@@ -2,9 +2,7 @@ package setup
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"github.com/golang/snappy"
@@ -35,14 +33,9 @@ func writePayload(dir allocdir.TaskDir, file string, compressed []byte) error {
 	if err != nil {
 		return err
 	}
-	root, err := os.OpenRoot(dir.Path())
-	if err != nil {
-		return err
+	target, ok := dir.File(filepath.Join(dir.Local(), file))
+	if !ok {
+		return fmt.Errorf("%q is outside the allocation's directory", file)
 	}
-	defer root.Close()
-	path := filepath.Join(filepath.Base(dir.Local()), file)
-	if err := errors.Join(root.MkdirAll(filepath.Dir(path), 0o777), root.RemoveAll(path)); err != nil {
-		return err
-	}
-	return root.WriteFile(path, payload, 0o666)
+	return target.Replace(payload, 0o644, allocdir.Agent)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/consul-template/dependency"
 
+	"github.com/drover-sched/drover/client/allocdir"
 	"github.com/drover-sched/drover/client/taskenv"
 )
 
@@ -57,7 +58,7 @@ func (t *template) include(paths layout, path string) (string, error) {
 
 // fileLookup is a dependency.Dependency on the content of a file.
 type fileLookup struct {
-	file    place
+	file    allocdir.File
 	stopped chan struct{}
 }
 
@@ -69,11 +70,11 @@ func (f *fileLookup) Fetch(_ *dependency.ClientSet, query *dependency.QueryOptio
 			return nil, nil, dependency.ErrStopped
 		}
 	}
-	content, err := f.file.read()
+	content, err := f.file.Read()
 	return string(content), &dependency.ResponseMetadata{LastIndex: 1}, err
 }
 
-func (f *fileLookup) String() string      { return "file(" + f.file.path + ")" }
+func (f *fileLookup) String() string      { return "file(" + f.file.Path + ")" }
 func (f *fileLookup) Stop()               { close(f.stopped) }
 func (*fileLookup) CanShare() bool        { return false }
 func (*fileLookup) Type() dependency.Type { return dependency.TypeLocal }

@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/consul-template/dependency"
 	ct "github.com/hashicorp/consul-template/template"
 
+	"github.com/drover-sched/drover/client/allocdir"
 	"github.com/drover-sched/drover/client/lifecycle"
 	"github.com/drover-sched/drover/client/setup"
 	"github.com/drover-sched/drover/internal/model"
@@ -140,7 +141,7 @@ func (r *renderer) render(ctx context.Context, now time.Time) error {
 		if t.due.IsZero() || t.due.After(now) {
 			continue
 		}
-		if old, err := t.destination.read(); err != nil || !bytes.Equal(old, t.output) {
+		if old, err := t.destination.Read(); err != nil || !bytes.Equal(old, t.output) {
 			changed = append(changed, t)
 		}
 		t.written, t.changed, t.due = true, time.Time{}, time.Time{}
@@ -164,7 +165,7 @@ func (r *renderer) write(ctx context.Context, templates []*template) error {
 	}
 	return r.task.Change(ctx, actions, rand.N(max(splay, 1)), func() error {
 		for _, t := range templates {
-			if err := t.destination.replace(t.output, t.mode, t.spec.Uid, t.spec.Gid); err != nil {
+			if err := t.destination.Replace(t.output, t.mode, allocdir.Owner{UID: idOf(t.spec.Uid), GID: idOf(t.spec.Gid)}); err != nil {
 				return t.blame(err)
 			}
 		}

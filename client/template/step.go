@@ -129,7 +129,7 @@ func (s *step) readVariables(into map[string]string) error {
 		if !t.spec.Envvars {
 			continue
 		}
-		content, err := t.destination.read()
+		content, err := t.destination.Read()
 		if err == nil {
 			s.variables[t.spec.DestPath], err = envparse.Parse(bytes.NewReader(bytes.TrimPrefix(content, []byte("\ufeff"))))
 		}

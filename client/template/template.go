@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/consul-template/dependency"
 	ct "github.com/hashicorp/consul-template/template"
 
+	"github.com/drover-sched/drover/client/allocdir"
 	"github.com/drover-sched/drover/client/lifecycle"
 	"github.com/drover-sched/drover/client/setup"
 	"github.com/drover-sched/drover/client/taskenv"
@@ -21,7 +22,7 @@ import (
 // template is one template block, resolved, and the state of its rendering.
 type template struct {
 	spec        *model.Template
-	destination place
+	destination allocdir.File
 	mode        fs.FileMode
 	action      lifecycle.Action
 	wait        Wait
@@ -70,7 +71,7 @@ func textOf(spec *model.Template, paths layout, env taskenv.Env) (string, error)
 	if err != nil {
 		return "", err
 	}
-	text, err := source.read()
+	text, err := source.Read()
 	return string(text), err
 }
 

@@ -49,6 +49,7 @@ func (a *agent) serverConfig(c *config.Config, dirs dirs, logger hclog.Logger) n
 	to.Jobs.MaxSourceSize = int(s.JobMaxSourceSize.Bytes())
 	to.Jobs.ReviveOnResubmit = *s.ReviveOnResubmit
 
+	to.OIDCIssuer = s.OIDCIssuer
 	to.Schedulers = valueOr(s.NumSchedulers, to.Schedulers)
 	if from := s.DefaultSchedulerConfig; from != nil { // as in Nomad, the block replaces the defaults whole
 		override(&to.Scheduler.SchedulerAlgorithm, model.SchedulerAlgorithm(from.SchedulerAlgorithm))

@@ -20,12 +20,20 @@ const minKeySetAge = 15 * time.Minute
 func keyringRoutes() []route {
 	return []route{
 		{http.MethodGet, "/.well-known/jwks.json", publicKeySet},
+		get("/.well-known/openid-configuration", op.GetOIDCConfig, optionsOnly, oidcDiscovery),
 		get("/v1/operator/keyring/keys", op.ListRootKeys, optionsOnly, list(func(r *op.RootKeysReply) []*model.RootKeyMeta { return r.Keys })),
 		put("/v1/operator/keyring/rotate", op.RotateRootKey, keyRotation, whole),
 		del("/v1/operator/keyring/key/{id}", op.DeleteRootKey, keyToDelete, whole),
 		get("/v1/client/identity", op.GetNodeIdentity, onNode, whole),
 		put("/v1/client/identity/renew", op.RenewNodeIdentity, nodeToRenew, whole),
 	}
+}
+
+func oidcDiscovery(r *op.OIDCConfigReply) (any, error) {
+	if r.OIDCDiscovery == nil {
+		return nil, op.NotFound("OIDC Discovery endpoint disabled")
+	}
+	return r.OIDCDiscovery, nil
 }
 
 func keyRotation(r *request) *op.RotateKeyRequest {

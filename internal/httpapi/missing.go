@@ -11,7 +11,6 @@ import (
 // without a method stands for all methods.
 const missing = `
 /
-/.well-known/openid-configuration
 /ui
 /ui/{page...}
 

@@ -139,12 +139,13 @@ func (t *Task) fillIdentities() {
 	if isDefault(t.Identity) {
 		t.Identity.Name, t.Identity.Audience = DefaultIdentityName, []string{DefaultIdentityAudience}
 	}
-	for _, id := range t.allIdentities() {
+	for _, id := range t.AllIdentities() {
 		id.ChangeSignal = strings.ToUpper(id.ChangeSignal)
 	}
 }
 
-func (t *Task) allIdentities() []*WorkloadIdentity {
+// AllIdentities returns the default identity, and then the named ones.
+func (t *Task) AllIdentities() []*WorkloadIdentity {
 	return append([]*WorkloadIdentity{t.Identity}, t.Identities...)
 }
 

@@ -73,9 +73,9 @@ func TestValidate(t *testing.T) {
 func TestWarningsAndUnsupported(t *testing.T) {
 	plain := modeltest.ServiceJob()
 	must.SliceEmpty(t, append(plain.Warnings(), plain.Unsupported()...))
-	job := modeltest.Resolve(submit(t, "group", `"MaxClientDisconnect": 1, "Networks": [{"DNS": {}}], "Tasks": [{"Identity": {"Env": true}}]`))
+	job := modeltest.Resolve(submit(t, "group", `"MaxClientDisconnect": 1, "Networks": [{"DNS": {}}], "Tasks": [{"Vault": {}}]`))
 	must.StrContains(t, model.FormatWarnings(job.Warnings()), "max_client_disconnect")
-	must.Eq(t, []string{`network.dns (group "web")`, `identity (group "web", task "server")`}, job.Unsupported())
+	must.Eq(t, []string{`network.dns (group "web")`, `vault (group "web", task "server")`}, job.Unsupported())
 }
 
 func TestPlansAgreeWithNeedsReplacement(t *testing.T) {

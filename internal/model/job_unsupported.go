@@ -48,23 +48,17 @@ var lacking = []lack{
 		func(all []*TaskArtifact) bool { return slices.ContainsFunc(all, (*TaskArtifact).FromCloudStorage) }),
 	lacks[Task]("Consul", "consul"),
 	lacks[Task]("CSIPluginConfig", "csi_plugin"),
-	lacksWhen[Task]("Identity", "identity", isCustomIdentity),
-	lacks[Task]("Identities", "identity"),
 	lacks[Task]("Kind", "kind"),
 	lacks[Task]("Schedule", "schedule"),
-	lacks[Task]("Secrets", "secret"),
+	lacksWhen[Task]("Secrets", `secret with a provider other than "nomad"`, func(all []*Secret) bool {
+		return slices.ContainsFunc(all, func(s *Secret) bool { return s.Provider != "nomad" })
+	}),
 	lacks[Task]("Services", "service"),
 	lacks[Task]("Vault", "vault"),
 	lacks[Task]("VolumeMounts", "volume_mount"),
 
 	lacks[Resources]("Devices", "device"),
 	lacks[Resources]("NUMA", "numa"),
-}
-
-// isCustomIdentity reports whether a task's default identity asks for more than to exist.
-func isCustomIdentity(id *WorkloadIdentity) bool {
-	return id != nil && (id.Env || id.File || id.Filepath != "" || id.TTL != 0 ||
-		id.ChangeMode != "" && id.ChangeMode != ChangeNoop)
 }
 
 // Unsupported names, with its place, each feature that the job uses and Drover

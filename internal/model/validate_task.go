@@ -150,7 +150,7 @@ func (t *Task) validateNamedBlocks() Problems {
 	for _, secret := range t.Secrets {
 		problems.addIf(secret.Provider == "" || secret.Path == "", "Secret %q needs a provider and a path", secret.Name)
 	}
-	for _, id := range t.allIdentities() {
+	for _, id := range t.AllIdentities() {
 		problems.nest(id.validate(), "Identity %q is invalid", id.Name)
 	}
 	if t.Vault != nil {
@@ -165,6 +165,7 @@ func (id *WorkloadIdentity) validate() Problems {
 	problems.addIf(id.TTL < 0, "ttl must be >= 0")
 	problems.addIf(id.TTL > 0 && id.Name == DefaultIdentityName, "ttl for default identity not yet supported")
 	problems.addIf(id.Filepath != "" && !id.File, "file parameter must be true in order to specify filepath")
+	problems.addIf(escapesAlloc(id.Filepath), "filepath escapes allocation directory")
 	return problems
 }
 

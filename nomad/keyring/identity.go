@@ -52,14 +52,23 @@ func NodeClaims(region string, node *model.Node, now time.Time, ttl time.Duratio
 	return claims
 }
 
-// TaskClaims returns those of a task's default identity. They follow from the allocation alone, so every server gives the same.
-func TaskClaims(region string, alloc *model.Allocation, task string) Claims {
+// TaskClaims returns those of one of a task's identities. If that never expires
+// they follow from the allocation alone, so every server gives the same.
+func TaskClaims(region string, alloc *model.Allocation, task string, identity *model.WorkloadIdentity, now time.Time) Claims {
+	id, issued := uuid.Derive(alloc.ID+"/"+task+"/"+identity.Name, 0), time.Unix(0, alloc.CreateTime)
+	if identity.TTL > 0 {
+		id, issued = uuid.New(), now
+	}
 	jobID := cmp.Or(alloc.Job.ParentID, alloc.JobID)
-	return Claims{
-		Claims: registeredClaims(uuid.Derive(alloc.ID+"/"+task, 0), time.Unix(0, alloc.CreateTime),
-			region, alloc.Namespace, jobID, alloc.TaskGroup, task, "default"),
+	claims := Claims{
+		Claims:    registeredClaims(id, issued, region, alloc.Namespace, jobID, alloc.TaskGroup, task, identity.Name),
 		Namespace: alloc.Namespace, JobID: jobID, AllocID: alloc.ID, Task: task,
 	}
+	claims.Audience = identity.Audience
+	if identity.TTL > 0 {
+		claims.Expiry = jwt.NewNumericDate(now.Add(identity.TTL))
+	}
+	return claims
 }
 
 // Identity is a token whose signature is good. It may have expired.

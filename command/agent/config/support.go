@@ -33,7 +33,6 @@ var gaps = []gap{
 	{refused, "external key management", "keyring"},
 	{refused, "Nomad Enterprise's read replicas", "server.non_voting_server"},
 
-	{warned, "OIDC discovery", "server.oidc_issuer"},
 	{warned, "ACLs", "acl server.acl_token_gc_threshold server.client_introduction"},
 	{warned, "Consul beyond lookups in templates", "consul"},
 	{warned, "Vault", "vault client.template.vault_retry"},

@@ -1,0 +1,113 @@
+package allocdir
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"syscall"
+)
+
+// maxFileBytes bounds a file that is read into memory.
+const maxFileBytes = 32 << 20
+
+// File is a file below Root, which no link may leave. With no Root, Path is absolute.
+type File struct{ Root, Path string }
+
+// File returns the file that a job's path names, as Within reads it.
+func (t TaskDir) File(path string) (File, bool) {
+	relative, ok := t.Within(path)
+	return File{Root: string(t.Alloc), Path: relative}, ok
+}
+
+// Owner is a file's user and group. One that is negative is the agent's.
+type Owner struct{ UID, GID int }
+
+// Agent owns what the agent makes.
+var Agent = Owner{UID: -1, GID: -1}
+
+// OwnerNamed returns an account's user and primary group.
+func OwnerNamed(name string) (Owner, error) {
+	account, err := user.Lookup(name)
+	if err != nil {
+		return Agent, err
+	}
+	uid, uidErr := strconv.Atoi(account.Uid)
+	gid, gidErr := strconv.Atoi(account.Gid)
+	return Owner{UID: uid, GID: gid}, errors.Join(uidErr, gidErr)
+}
+
+// Read returns the content of a regular file.
+func (f File) Read() ([]byte, error) {
+	open := os.OpenFile
+	if f.Root != "" {
+		root, err := os.OpenRoot(f.Root)
+		if err != nil {
+			return nil, err
+		}
+		defer root.Close()
+		open = root.OpenFile
+	}
+	file, err := open(f.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a FIFO must not block
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil, errors.Join(fmt.Errorf("%s is not a regular file", f.Path), err)
+	}
+	content, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if len(content) > maxFileBytes {
+		return nil, fmt.Errorf("%s is larger than %d MiB", f.Path, maxFileBytes>>20)
+	}
+	return content, err
+}
+
+// OpenDir opens the file's directory, which it makes if need be.
+func (f File) OpenDir() (*os.Root, error) {
+	dir, mkdirAll, openRoot := filepath.Dir(f.Path), os.MkdirAll, os.OpenRoot
+	if f.Root != "" {
+		root, err := os.OpenRoot(f.Root)
+		if err != nil {
+			return nil, err
+		}
+		defer root.Close()
+		mkdirAll, openRoot = root.MkdirAll, root.OpenRoot
+	}
+	if err := mkdirAll(dir, 0o755); err != nil {
+		return nil, err
+	}
+	return openRoot(dir)
+}
+
+// Replace puts a new file in place at one stroke.
+//
+// It does not wait for the disk: if the host goes down, so does the task, and its next start writes it again.
+func (f File) Replace(content []byte, mode fs.FileMode, owner Owner) error {
+	dir, err := f.OpenDir()
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	draft := ".draft-" + rand.Text()
+	file, err := dir.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	if err == nil && owner != Agent {
+		err = file.Chown(owner.UID, owner.GID)
+	}
+	if err = errors.Join(err, file.Chmod(mode), file.Close()); err == nil {
+		err = dir.Rename(draft, filepath.Base(f.Path))
+	}
+	if err != nil {
+		_ = dir.Remove(draft) // the first error is the one to tell
+	}
+	return err
+}

@@ -1,0 +1,89 @@
+package op
+
+import (
+	"time"
+
+	"github.com/drover-sched/drover/internal/model"
+)
+
+// The identities of tasks.
+var (
+	SignIdentities = read[*SignRequest, SignReply]("Alloc.SignIdentities", nodeItself)
+	WhoAmI         = local[*QueryOptions, WhoAmIReply]("ACL.WhoAmI", anyone)
+	GetOIDCConfig  = local[*QueryOptions, OIDCConfigReply]("Keyring.GetConfig", anyone)
+)
+
+// SignRequest asks for identities of a node's own tasks. With MinQueryIndex, it waits for their allocations to be known.
+type SignRequest struct {
+	QueryOptions
+	Identities []*TaskIdentity
+}
+
+// TaskIdentity names one identity of one task. Replies repeat it whole: it is the client's key.
+type TaskIdentity struct {
+	AllocID                        string
+	IdentityName                   string
+	WorkloadIdentifier             string // the task
+	WorkloadType                   WorkloadType
+	InterpolatedWorkloadIdentifier string
+}
+
+// WorkloadType says whether an identity is a task's or a service's.
+type WorkloadType int
+
+// WorkloadTask is the only type that Drover signs for.
+const WorkloadTask WorkloadType = 0
+
+type SignReply struct {
+	QueryMeta
+	SignedIdentities []*SignedIdentity
+	Rejections       []*RejectedIdentity
+}
+
+type SignedIdentity struct {
+	TaskIdentity
+	JWT        model.Credential
+	Expiration time.Time // zero for never
+}
+
+type RejectedIdentity struct {
+	TaskIdentity
+	Reason string
+}
+
+// WhoAmIReply says whose the request's token is.
+type WhoAmIReply struct {
+	QueryMeta
+	Identity *Bearer
+}
+
+// Bearer has Claims for a task's identity, and an ACLToken for anything else.
+type Bearer struct {
+	ACLToken *BearerToken
+	Claims   *BearerClaims
+}
+
+type BearerToken struct {
+	AccessorID string
+}
+
+type BearerClaims struct {
+	Namespace, JobID, AllocationID, TaskName string
+	Subject, ID                              string
+	Audience                                 []string
+}
+
+// OIDCConfigReply has no document unless the servers have an issuer.
+type OIDCConfigReply struct {
+	QueryMeta
+	OIDCDiscovery *OIDCDiscovery
+}
+
+// OIDCDiscovery tells a third party how to verify identities.
+type OIDCDiscovery struct {
+	Issuer        string   `json:"issuer"`
+	JWKS          string   `json:"jwks_uri"`
+	IDTokenAlgs   []string `json:"id_token_signing_alg_values_supported"`
+	ResponseTypes []string `json:"response_types_supported"`
+	Subjects      []string `json:"subject_types_supported"`
+}

@@ -1,0 +1,132 @@
+package nomad
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/internal/op"
+	"github.com/drover-sched/drover/nomad/keyring"
+	"github.com/drover-sched/drover/nomad/state"
+)
+
+// maxSignatures bounds the identities of one request, since each costs over a millisecond.
+const maxSignatures = 1024
+
+func (s *Server) handleWorkloads() {
+	handleRead(s, op.SignIdentities, s.signIdentities)
+	op.Handle(&s.handlers, op.WhoAmI, s.whoAmI)
+	op.Handle(&s.handlers, op.GetOIDCConfig, s.oidcConfig)
+}
+
+func (s *Server) signIdentities(ctx context.Context, now *state.Reader, req *op.SignRequest) (*op.SignReply, error) {
+	if len(req.Identities) == 0 || len(req.Identities) > maxSignatures || slices.Contains(req.Identities, nil) {
+		return nil, op.BadRequest("ask for 1 to %d identities, none of them null", maxSignatures)
+	}
+	reply := &op.SignReply{}
+	for _, name := range req.Identities {
+		alloc, known := now.Alloc(name.AllocID)
+		if known && requireNode(ctx, alloc.NodeID) != nil {
+			return nil, op.ErrPermissionDenied
+		}
+		identity, reason := identityNamed(alloc, name)
+		if identity == nil {
+			reply.Rejections = append(reply.Rejections, &op.RejectedIdentity{TaskIdentity: *name, Reason: reason})
+			continue
+		}
+		token, expiry, err := s.signFor(ctx, now, alloc, name.WorkloadIdentifier, identity)
+		if err != nil {
+			return nil, err
+		}
+		reply.SignedIdentities = append(reply.SignedIdentities, &op.SignedIdentity{TaskIdentity: *name, JWT: token, Expiration: expiry})
+	}
+	return reply, nil
+}
+
+// identityNamed finds an identity block of an allocation, which may be nil, or says why there is none to sign.
+func identityNamed(alloc *model.Allocation, name *op.TaskIdentity) (_ *model.WorkloadIdentity, reason string) {
+	if alloc == nil {
+		return nil, "allocation not found"
+	}
+	group, _ := alloc.Group()
+	task, ok := group.Task(name.WorkloadIdentifier)
+	if !ok && name.WorkloadType == op.WorkloadTask {
+		return nil, "task not found"
+	}
+	if name.WorkloadType == op.WorkloadTask {
+		for _, identity := range task.AllIdentities() {
+			if identity.Name == name.IdentityName {
+				return identity, ""
+			}
+		}
+	}
+	return nil, "identity not found"
+}
+
+// signFor returns one identity of a task, and when it expires. One that never
+// does is signed with the allocation's key, which is kept for as long as the allocation is.
+func (s *Server) signFor(
+	ctx context.Context, now *state.Reader, alloc *model.Allocation, task string, identity *model.WorkloadIdentity,
+) (_ model.Credential, expiry time.Time, _ error) {
+	now, err := s.keys.Await(ctx, s.store, now.Unwatched())
+	if err != nil {
+		return "", expiry, err
+	}
+	keyID := cmp.Or(alloc.SigningKeyID, now.ActiveKeyID()) // the first key takes on those placed before it
+	if identity.TTL > 0 {
+		keyID = now.ActiveKeyID()
+	}
+	key, err := s.keys.Key(now, keyID)
+	if err != nil {
+		return "", expiry, err
+	}
+	claims := keyring.TaskClaims(s.config.Region, alloc, task, identity, time.Now())
+	claims.Issuer = s.config.OIDCIssuer
+	token, err := key.Sign(claims)
+	return token, claims.Expiry.Time(), err
+}
+
+// withTaskIdentities returns an allocation as a Nomad client expects it: with the default identity of each task.
+func (s *Server) withTaskIdentities(ctx context.Context, now *state.Reader, alloc *model.Allocation) (_ *model.Allocation, err error) {
+	group, ok := alloc.Group()
+	if !ok || alloc.ClientStatus.Terminal() {
+		return alloc, nil
+	}
+	signed := new(*alloc)
+	signed.SignedIdentities = map[string]model.Credential{}
+	for _, task := range group.Tasks {
+		if signed.SignedIdentities[task.Name], _, err = s.signFor(ctx, now, alloc, task.Name, task.Identity); err != nil {
+			return nil, err
+		}
+	}
+	return signed, nil
+}
+
+// whoAmI is asked by Nomad's client before each read of a template. While ACLs are off, anyone is someone.
+func (s *Server) whoAmI(ctx context.Context, _ *op.QueryOptions) (*op.WhoAmIReply, error) {
+	reply := &op.WhoAmIReply{Identity: &op.Bearer{}}
+	s.describeFreshness(&reply.QueryMeta)
+	if id := principalOf(ctx).identity; id != nil && id.AllocID != "" && id.Current(time.Now()) {
+		reply.Identity.Claims = &op.BearerClaims{
+			Namespace: id.Namespace, JobID: id.JobID, AllocationID: id.AllocID, TaskName: id.Task,
+			Subject: id.Subject, ID: id.ID, Audience: id.Audience,
+		}
+	} else {
+		reply.Identity.ACLToken = &op.BearerToken{AccessorID: "acls-disabled"}
+	}
+	return reply, nil
+}
+
+func (s *Server) oidcConfig(context.Context, *op.QueryOptions) (*op.OIDCConfigReply, error) {
+	issuer := s.config.OIDCIssuer
+	if issuer == "" {
+		return &op.OIDCConfigReply{}, nil
+	}
+	keys, err := url.JoinPath(issuer, "/.well-known/jwks.json")
+	return &op.OIDCConfigReply{OIDCDiscovery: &op.OIDCDiscovery{
+		Issuer: issuer, JWKS: keys, IDTokenAlgs: []string{"RS256", "EdDSA"}, ResponseTypes: []string{"code"}, Subjects: []string{"public"},
+	}}, err
+}
