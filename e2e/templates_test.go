@@ -103,6 +103,7 @@ func TestTemplatesFollowConsul(t *testing.T) {
 	app.awaitServing("crimson 5432")
 	put("kv/colour", "blue")
 	app.awaitServing("blue 5432")
+	harness.DroverOnly(t)
 	must.StrNotContains(t, a.Log(), "crimson")
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/drover-sched/drover/client/lifecycle"
 	"github.com/drover-sched/drover/client/setup"
 	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/internal/pause"
 )
 
 const (
@@ -35,7 +36,7 @@ func (r *Runner) probe(ctx context.Context, d driver.Driver, e lifecycle.Probe) 
 		r.send(ctx, lifecycle.Probed{Run: e.Run, Action: e.Action})
 	}
 	for !mayHandle(run.PID, e.Signal) {
-		if !time.Now().Before(e.Until) || !sleep(ctx, probePause) {
+		if !time.Now().Before(e.Until) || !pause.For(ctx, probePause) {
 			return
 		}
 	}
@@ -65,7 +66,7 @@ func (r *Runner) deliver(ctx context.Context, d driver.Driver, task *setup.Task,
 	if ctx.Err() == nil && !errors.Is(err, driver.ErrNoRun) && !errors.Is(err, driver.ErrNotRunning) {
 		task.Logger.Warn("could not tell a task of a change; trying again", "action", e.Action, "error", err)
 	}
-	return lifecycle.Undelivered{Run: e.Run, Action: e.Action}
+	return lifecycle.Undelivered(e)
 }
 
 func sendOwedSignal(ctx context.Context, d driver.Driver, e lifecycle.Deliver) error {

@@ -8,6 +8,7 @@ import (
 	"github.com/drover-sched/drover/client/driver"
 	"github.com/drover-sched/drover/client/lifecycle"
 	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/internal/pause"
 )
 
 // driverTimeout bounds the driver calls that the allocation's own goroutine makes.
@@ -112,7 +113,7 @@ func (r *Runner) watch(ctx context.Context, alloc *model.Allocation, run lifecyc
 		if !warned && ctx.Err() == nil {
 			r.logger.Warn("cannot watch a task's process; trying again", "task", run.Task, "error", err)
 		}
-		sleep(ctx, retryPause)
+		pause.For(ctx, retryPause)
 	}
 	return lifecycle.Vanished{Run: run}
 }

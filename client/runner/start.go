@@ -11,6 +11,7 @@ import (
 	"github.com/drover-sched/drover/client/setup"
 	"github.com/drover-sched/drover/client/taskenv"
 	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/internal/pause"
 )
 
 // maxResumePause bounds the pause between attempts to resume a set-up.
@@ -118,7 +119,7 @@ func (r *Runner) beginResume(ctx context.Context, run lifecycle.Run) {
 func (r *Runner) resume(ctx context.Context, task *setup.Task, pass setup.Pass) {
 	pass.Resumed = true
 	d, ok := r.host.Drivers[task.Spec.Driver]
-	for pause := retryPause; ok; pause = min(2*pause, maxResumePause) {
+	for delay := retryPause; ok; delay = min(2*delay, maxResumePause) {
 		run, err := d.Recover(ctx, pass.Run.ID)
 		if err == nil && run.Exit == nil { // else its mounts may be gone too, and the next start makes all anew
 			_, err = r.prepare(ctx, task, pass)
@@ -127,7 +128,7 @@ func (r *Runner) resume(ctx context.Context, task *setup.Task, pass setup.Pass) 
 			return
 		}
 		task.Logger.Warn("cannot resume the set-up of a running task; trying again", "error", err)
-		if !sleep(ctx, pause) {
+		if !pause.For(ctx, delay) {
 			return
 		}
 	}
@@ -175,14 +176,4 @@ func (r *Runner) Launch(task string) (Launch, bool) {
 	defer r.mu.Unlock()
 	launch, ok := r.launches[task]
 	return launch, ok
-}
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/drover-sched/drover/client/driver"
+	"github.com/drover-sched/drover/internal/pause"
 )
 
 const (
@@ -108,7 +109,7 @@ func (c *Client) call(ctx context.Context, req request) (driver.Run, error) {
 	if req.Call != callWait {
 		giveUp = time.After(patience)
 	}
-	for pause := minPause; ; pause = min(2*pause, maxPause) {
+	for delay := minPause; ; delay = min(2*delay, maxPause) {
 		attached, _ := c.state()
 		select {
 		case <-attached:
@@ -126,7 +127,7 @@ func (c *Client) call(ctx context.Context, req request) (driver.Run, error) {
 				return answer.result()
 			}
 		}
-		if !sleep(ctx, pause) {
+		if !pause.For(ctx, delay) {
 			return driver.Run{}, context.Cause(ctx)
 		}
 	}
@@ -144,7 +145,7 @@ func exchange(ctx context.Context, conn net.Conn, req request) (reply, error) {
 // keep holds on to a supervisor until Close. It replaces a dead one at once,
 // because a task blocks when nobody empties its FIFOs.
 func (c *Client) keep() {
-	for pause := minPause; ; pause = min(2*pause, maxPause) {
+	for delay := minPause; ; delay = min(2*delay, maxPause) {
 		began := time.Now()
 		err := c.attach()
 		if c.life.Err() != nil {
@@ -152,13 +153,13 @@ func (c *Client) keep() {
 		}
 		if err == nil {
 			c.logger.Warn("the task supervisor died; starting another")
-		} else if pause < maxPause && 2*pause >= maxPause { // once, when it has proved to last
+		} else if delay < maxPause && 2*delay >= maxPause { // once, when it has proved to last
 			c.logger.Error("cannot reach the task supervisor", "error", err)
 		}
 		c.setDetached(err)
 		if time.Since(began) > maxPause {
-			pause = minPause / 2
-		} else if !sleep(c.life, pause) {
+			delay = minPause / 2
+		} else if !pause.For(c.life, delay) {
 			return
 		}
 	}
@@ -201,15 +202,5 @@ func (c *Client) setDetached(failure error) {
 	c.failure = failure
 	if failure == nil { // it had attached
 		c.attached = make(chan struct{})
-	}
-}
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

@@ -26,6 +26,7 @@ import (
 	"github.com/drover-sched/drover/client/state"
 	"github.com/drover-sched/drover/client/taskenv"
 	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/internal/pause"
 )
 
 // variables is the part of an agent's API that nomadVar needs. Each variable has one item, v.
@@ -123,7 +124,7 @@ func (h *host) with(ctx context.Context, id driver.RunID, f func(*process)) erro
 
 // Start takes time both before and after the process reads its file.
 func (h *host) Start(ctx context.Context, spec driver.Spec) (driver.Run, error) {
-	if !sleep(ctx, h.launchTime) {
+	if !pause.For(ctx, h.launchTime) {
 		return driver.Run{}, ctx.Err()
 	}
 	p := &process{spec: spec, started: time.Now(), ended: make(chan struct{})}
@@ -135,7 +136,7 @@ func (h *host) Start(ctx context.Context, spec driver.Spec) (driver.Run, error) 
 	h.mu.Lock()
 	h.processes = append(h.processes, p)
 	h.mu.Unlock()
-	sleep(ctx, h.launchTime)
+	pause.For(ctx, h.launchTime)
 	return driver.Run{StartedAt: p.started}, nil
 }
 
@@ -177,7 +178,7 @@ func (h *host) Exec(ctx context.Context, spec driver.Spec, _ driver.Command) (ex
 		return exit, driver.ErrNotRunning
 	}
 	err = h.with(ctx, spec.ID, (*process).load)
-	sleep(ctx, h.launchTime)
+	pause.For(ctx, h.launchTime)
 	if run, _ := h.Recover(ctx, spec.ID); run.Exit != nil {
 		exit.Code = 137
 	}

@@ -7,6 +7,8 @@ import (
 
 	"github.com/hashicorp/consul-template/dependency"
 	"github.com/hashicorp/go-hclog"
+
+	"github.com/drover-sched/drover/internal/pause"
 )
 
 // The least time between two queries of one lookup. It holds back the next
@@ -44,17 +46,18 @@ func (w watcher) follow(ctx context.Context, lookup dependency.Dependency, repor
 		if err != nil {
 			return err
 		}
+		at := max(meta.LastIndex, 1) // 0 would not block
 		switch lagging = !lagging && w.config.MaxStale > 0 && meta.LastContact > w.config.MaxStale; {
 		case lagging:
-		case meta.LastIndex < index: // an older state, or a new history: only the leader can tell
+		case at < index: // an older state, or a new history: only the leader can tell
 			index, lagging = 0, true
 		case answer == nil && meta.BlockOnNil, answered && reflect.DeepEqual(answer, last):
-			index = max(meta.LastIndex, 1)
+			index = at
 		default:
-			index, last, answered, pace = max(meta.LastIndex, 1), answer, true, paceAfterNews
+			index, last, answered, pace = at, answer, true, paceAfterNews
 			report(answer)
 		}
-		if !sleep(ctx, pace-time.Since(began)) {
+		if !pause.For(ctx, pace-time.Since(began)) {
 			return ctx.Err()
 		}
 	}
@@ -70,24 +73,14 @@ func (w watcher) fetch(ctx context.Context, lookup dependency.Dependency, client
 	}
 	for failures := 1; ; failures++ {
 		answer, meta, err := lookup.Fetch(clients, &query)
-		pause, again := retry.pause(failures)
+		delay, again := retry.pause(failures)
 		if err == nil || !again || ctx.Err() != nil || lookup.Type() == dependency.TypeLocal {
 			return answer, meta, err
 		}
-		w.logger.Warn("a template's lookup failed; trying again", "error", err, "attempt", failures, "pause", pause)
-		if !sleep(ctx, pause) {
+		w.logger.Warn("a template's lookup failed; trying again", "error", err, "attempt", failures, "pause", delay)
+		if !pause.For(ctx, delay) {
 			return nil, nil, ctx.Err()
 		}
 		query.WaitIndex = 0 // an answer at once shows that the source is back, and ends the count of failures
-	}
-}
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
 	}
 }
