@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -111,6 +112,8 @@ func (v *validator) server() {
 	v.within("server.raft_trailing_logs", s.RaftTrailingLogs, 1, unbounded)
 	v.within("server.job_max_count", s.JobMaxCount, 0, unbounded)
 	v.within("server.job_tracked_versions", s.JobTrackedVersions, 1, unbounded)
+	_, err = url.Parse(s.OIDCIssuer)
+	v.check("server.oidc_issuer", err)
 	maxPriority := model.DefaultJobMaxPriority
 	if s.JobMaxPriority != nil {
 		v.within("server.job_max_priority", s.JobMaxPriority, maxPriority, 1<<15-2)
