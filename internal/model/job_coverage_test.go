@@ -31,8 +31,8 @@ func TestEveryFieldIsSupportedOrRefused(t *testing.T) {
 			Affinities Spreads TaskGroups Update Periodic ParameterizedJob Dispatched DispatchIdempotencyToken Payload Meta
 			ConsulNamespace VaultNamespace UI ` + serverOwned,
 		reflect.TypeFor[TaskGroup](): `Name Count Update Migrate Constraints Scaling RestartPolicy Disconnect Tasks EphemeralDisk Meta
-			ReschedulePolicy Affinities Spreads Networks ShutdownDelay StopAfterClientDisconnect MaxClientDisconnect PreventRescheduleOnLost`,
-		reflect.TypeFor[Task](): `Name Driver User Config Env Constraints Affinities Resources RestartPolicy DispatchPayload Lifecycle
+			ReschedulePolicy Affinities Spreads Networks Services ShutdownDelay StopAfterClientDisconnect MaxClientDisconnect PreventRescheduleOnLost`,
+		reflect.TypeFor[Task](): `Name Driver User Config Env Services Constraints Affinities Resources RestartPolicy DispatchPayload Lifecycle
 			Actions Meta KillTimeout LogConfig Leader ShutdownDelay ScalingPolicies KillSignal Templates Identity Identities`,
 		reflect.TypeFor[Resources]():       `CPU Cores MemoryMB MemoryMaxMB DiskMB IOPS Networks SecretsMB`,
 		reflect.TypeFor[NetworkResource](): `Device CIDR IP MBits ReservedPorts DynamicPorts`,

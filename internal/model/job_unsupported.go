@@ -33,7 +33,6 @@ var lacking = []lack{
 	lacks[Job]("Multiregion", "multiregion"),
 
 	lacks[TaskGroup]("Consul", "consul"),
-	lacks[TaskGroup]("Services", "service"),
 	lacks[TaskGroup]("Volumes", "volume"),
 
 	lacksWhen[NetworkResource]("Mode", `network.mode other than "host"`,
@@ -42,7 +41,10 @@ var lacking = []lack{
 	lacks[NetworkResource]("DNS", "network.dns"),
 	lacks[NetworkResource]("CNI", "network.cni"),
 
+	lacksWhen[Service]("Provider", `service in Consul, the default provider: set provider = "nomad" to use the built-in catalogue`,
+		func(provider ServiceProvider) bool { return provider != ProviderNomad }),
 	lacks[Service]("Connect", "connect"),
+	lacks[Service]("Identity", "service.identity"),
 
 	lacksWhen[Task]("Artifacts", "artifact from S3 or GCS",
 		func(all []*TaskArtifact) bool { return slices.ContainsFunc(all, (*TaskArtifact).FromCloudStorage) }),
@@ -53,7 +55,6 @@ var lacking = []lack{
 	lacksWhen[Task]("Secrets", `secret with a provider other than "nomad"`, func(all []*Secret) bool {
 		return slices.ContainsFunc(all, func(s *Secret) bool { return s.Provider != "nomad" })
 	}),
-	lacks[Task]("Services", "service"),
 	lacks[Task]("Vault", "vault"),
 	lacks[Task]("VolumeMounts", "volume_mount"),
 
