@@ -9,7 +9,6 @@ const (
 // A name also covers the commands below it that the tree does not have.
 var missing = map[string]string{
 	"acl":                   notYet,
-	"alloc checks":          notYet,
 	"debug":                 notYet,
 	"login":                 notYet,
 	"monitor":               notYet,
@@ -21,7 +20,6 @@ var missing = map[string]string{
 	"operator raft logs":    notYet,
 	"operator raft state":   notYet,
 	"plugin":                notYet,
-	"service":               notYet,
 	"setup":                 notYet,
 	"ui":                    notYet,
 	"volume":                notYet,

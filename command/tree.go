@@ -16,6 +16,7 @@ import (
 	"github.com/drover-sched/drover/command/operator"
 	"github.com/drover-sched/drover/command/scaling"
 	"github.com/drover-sched/drover/command/server"
+	"github.com/drover-sched/drover/command/service"
 	"github.com/drover-sched/drover/command/snapshot"
 	"github.com/drover-sched/drover/command/system"
 	"github.com/drover-sched/drover/command/tls"
@@ -38,6 +39,7 @@ func Tree() cmd.Tree {
 			operator.Commands,
 			server.Commands,
 			scaling.Commands,
+			service.Commands,
 			snapshot.Commands,
 			system.Commands,
 			tls.Commands,

@@ -11,6 +11,7 @@ var Commands = []cmd.Command{
 		Help:     "An allocation is one instance of a job's group, placed on a node.",
 	},
 	StatusCommand,
+	checksCommand,
 	logsCommand,
 	fsCommand,
 	execCommand,

@@ -63,7 +63,10 @@ func (p *Pairs) AddIf(shown bool, key string, value any) {
 	}
 }
 
-func (p Pairs) String() string { return align(p, " = ") }
+func (p Pairs) String() string { return p.Joined(" = ") }
+
+// Joined is String with another sign between each key and its value.
+func (p Pairs) Joined(sign string) string { return align(p, sign) }
 
 // align pads cells into columns. A cell never spans lines, so it cannot forge a row.
 func align(rows [][]string, gap string) string {
