@@ -144,6 +144,7 @@ func (c *Client) handle() {
 	op.Handle(&c.mux, op.ReadNodeMeta, c.readMeta)
 	op.Handle(&c.mux, op.ApplyNodeMeta, c.applyMeta)
 	op.HandleFrames(&c.mux, op.PackDisk, c.packDisk)
+	op.Handle(&c.mux, op.AllocChecks, c.allocChecks)
 	op.Handle(&c.mux, op.RestartAlloc, func(ctx context.Context, req *op.AllocRestartRequest) (*op.WriteMeta, error) {
 		return c.ask(ctx, req.AllocID, lifecycle.RestartAsked{Task: req.TaskName, All: req.AllTasks})
 	})

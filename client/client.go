@@ -17,6 +17,7 @@ import (
 
 	"github.com/drover-sched/drover/client/driver"
 	"github.com/drover-sched/drover/client/runner"
+	"github.com/drover-sched/drover/client/services"
 	"github.com/drover-sched/drover/client/session"
 	"github.com/drover-sched/drover/client/state"
 	"github.com/drover-sched/drover/client/taskenv"
@@ -28,15 +29,16 @@ import (
 
 // Client is a running node. Its methods are safe for concurrent use.
 type Client struct {
-	config  Config
-	node    *model.Node // with its static metadata: see Node
-	meta    dynamicMeta
-	store   *state.Store
-	session *session.Session
-	allocs  *allocs
-	mux     op.Mux
+	config    Config
+	node      *model.Node // with its static metadata: see Node
+	meta      dynamicMeta
+	store     *state.Store
+	session   *session.Session
+	allocs    *allocs
+	registrar *services.Registrar
+	mux       op.Mux
 
-	leave   context.CancelFunc // ends the session and the collector
+	leave   context.CancelFunc // ends the session, the registrar and the collector
 	running sync.WaitGroup
 }
 
@@ -64,18 +66,22 @@ func New(config Config) (*Client, error) {
 		held[record.Alloc.ID] = record.Alloc.AllocModifyIndex
 	}
 
+	catalogue := &services.Native{}
+	c.registrar = services.NewRegistrar(catalogue, config.Logger)
 	c.allocs = newAllocs(c.runnerHost(), c.store, config.GC)
 	c.allocs.succeedRemote = c.succeedRemote
 	c.session = session.New(session.Config{
 		Region: config.Region, Node: c.Node(), IntroToken: config.IntroToken,
 		Servers: c.configuredServers(), Dial: c.dial,
-		Host: c.allocs, Memory: memory, Held: held, Logger: config.Logger,
+		Host: c.allocs, Memory: memory, Held: held, Resynced: c.registrar.Resync, Logger: config.Logger,
 	})
+	catalogue.Servers = c.session.AsNode()
 	c.handle()
 	c.allocs.restore(c.session, records)
 	ctx, leave := context.WithCancel(context.Background())
 	c.leave = leave
 	c.running.Go(func() { c.session.Run(ctx) })
+	c.running.Go(func() { c.registrar.Run(ctx) })
 	c.running.Go(func() { c.allocs.keepCollecting(ctx) })
 	return c, nil
 }
@@ -96,6 +102,7 @@ func (c *Client) runnerHost() runner.Host {
 		Drivers:        drivers,
 		Steps:          c.steps(),
 		MaxKillTimeout: c.config.MaxKillTimeout,
+		Registrar:      c.registrar,
 		Save:           c.store.Put,
 		Logger:         c.config.Logger,
 	}

@@ -27,6 +27,8 @@ const mebibyte = 1 << 20
 type Config struct {
 	// AllocDir selects the file system that is measured. It need not exist yet.
 	AllocDir string
+	// NoServiceDiscovery keeps away the jobs that have native services.
+	NoServiceDiscovery bool
 
 	CPUTotalCompute int
 	ReservableCores string
@@ -59,6 +61,7 @@ func Describe(node *model.Node, config Config) error {
 	if node.Attributes == nil {
 		node.Attributes = map[string]string{}
 	}
+	node.Attributes["nomad.service_discovery"] = strconv.FormatBool(!config.NoServiceDiscovery)
 	node.NodeResources = &model.NodeResources{
 		MinDynamicPort: cmp.Or(config.MinDynamicPort, model.DefaultMinDynamicPort),
 		MaxDynamicPort: cmp.Or(config.MaxDynamicPort, model.DefaultMaxDynamicPort),

@@ -137,7 +137,7 @@ func (s *step) payDebts(t *Task) {
 		for i := range t.Debts {
 			s.hold(t, &t.Debts[i], "the task is not running")
 		}
-	case t.Rerun: // the coming start settles everything
+	case t.Rerun || t.Ailing: // the coming start settles everything
 	case debt == nil:
 		for i := range t.Debts {
 			s.pay(t, &t.Debts[i])

@@ -17,7 +17,10 @@ type Health struct {
 }
 
 // healthRule is how long all tasks must run, and by when.
-type healthRule struct{ minTime, deadline time.Duration }
+type healthRule struct {
+	minTime, deadline time.Duration
+	byChecks          bool // they must pass for as long
+}
 
 // openHealthRule returns the rule by which a verdict is still to be reached.
 // Outside a deployment it is that of the migrate block, as drains wait for health too.
@@ -27,9 +30,10 @@ func (m Machine) openHealthRule() (healthRule, bool) {
 	case m.State.Health.Verdict != nil || m.State.Blocked || m.toldToStop() || alloc.Job.Type.RunsToCompletion():
 		return healthRule{}, false
 	case alloc.DeploymentID != "" && group.Update != nil:
-		return healthRule{group.Update.MinHealthyTime, group.Update.HealthyDeadline}, group.Update.HealthCheck != model.HealthByHand
+		by := group.Update.HealthCheck
+		return healthRule{group.Update.MinHealthyTime, group.Update.HealthyDeadline, by == model.HealthByChecks}, by != model.HealthByHand
 	case alloc.Job.Type == model.JobTypeService && group.Migrate != nil:
-		return healthRule{group.Migrate.MinHealthyTime, group.Migrate.HealthyDeadline}, true
+		return healthRule{group.Migrate.MinHealthyTime, group.Migrate.HealthyDeadline, group.Migrate.HealthCheck == model.HealthByChecks}, true
 	}
 	return healthRule{}, false
 }
@@ -67,6 +71,12 @@ func (m Machine) healthyAt() time.Time {
 		case t.Report.StartedAt.After(since):
 			since = t.Report.StartedAt
 		}
+	}
+	switch check, passingSince := m.weakestCheck(rule); {
+	case check != "" && passingSince.IsZero():
+		return time.Time{}
+	case passingSince.After(since):
+		since = passingSince
 	}
 	return since.Add(rule.minTime)
 }
@@ -107,7 +117,8 @@ func (s *step) judgeHealth() {
 
 // whyUnhealthy returns the task's share of the blame, if it has one.
 func (s *step) whyUnhealthy(t *Task, rule healthRule, late bool) string {
-	switch {
+	tooShort := fmt.Sprintf("Task not running for min_healthy_time of %v by healthy_deadline of %v", rule.minTime, rule.deadline)
+	switch check, _ := s.weakestCheck(rule); {
 	case t.Report.Failed:
 		return "Unhealthy because of failed task"
 	case t.Phase == Dead:
@@ -115,7 +126,9 @@ func (s *step) whyUnhealthy(t *Task, rule healthRule, late bool) string {
 	case late && !t.hasProcess():
 		return fmt.Sprintf("Task not running by healthy_deadline of %v", rule.deadline)
 	case late && s.now.Sub(t.Report.StartedAt) < rule.minTime:
-		return fmt.Sprintf("Task not running for min_healthy_time of %v by healthy_deadline of %v", rule.minTime, rule.deadline)
+		return tooShort
+	case late && check != "":
+		return fmt.Sprintf("%s: check %q did not pass for that long", tooShort, check)
 	}
 	return ""
 }

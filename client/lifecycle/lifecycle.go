@@ -29,6 +29,8 @@ type Machine struct {
 	Wish           Wish
 	State          State
 	MaxKillTimeout time.Duration
+
+	streaks map[string]streak // by check; not stored, as a new agent checks anew
 }
 
 // Wish is what the world outside wants of an allocation. Only Alloc outlasts the agent.
@@ -79,6 +81,8 @@ type Task struct {
 	Admitted bool
 	// Rerun says that the process is being killed to be started again.
 	Rerun bool
+	// Ailing says that a check has had the process killed. That uses an attempt, however it exits.
+	Ailing bool
 	// Doomed says that the task has failed, and is being stopped on its own account.
 	Doomed bool
 	// Done names the parts of its set-up that are never repeated.

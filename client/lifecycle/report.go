@@ -166,6 +166,9 @@ func scriptOutcome(script *model.ChangeScript, failure error) *model.TaskEvent {
 // HookMessage returns an event that only informs.
 func HookMessage(text string) *model.TaskEvent { return plain(model.EventHookMessage, text) }
 
+// HookFailed returns an event that tells of a failure which the task survives.
+func HookFailed(text string) *model.TaskEvent { return message(model.EventHookFailed, text) }
+
 // Fatal returns an event that fails its task, whatever the restart policy.
 func Fatal(text string) *model.TaskEvent { return failing(plain(model.EventKilling, text)) }
 

@@ -49,7 +49,7 @@ func (s *step) start(t *Task) {
 		t.record(message(model.EventTaskSetup, "Building Task Directory"), s.now)
 	}
 	t.Runs++
-	t.Phase, t.Due = Starting, time.Time{}
+	t.Phase, t.Due, t.Ailing = Starting, time.Time{}, false
 	s.do(Start{Run: s.latestRun(t)})
 }
 
@@ -99,6 +99,8 @@ func (e Exited) apply(s *step) {
 			t.record(plain(model.EventKilled, "Task successfully killed"), s.now)
 		}
 		s.die(t)
+	case t.Ailing:
+		s.applyRestartPolicy(t)
 	case t.Rerun:
 		s.restart(t, "", 0)
 	case s.guessedWrong(t, e.Exit):
@@ -216,8 +218,8 @@ func (s *step) stop(t *Task) {
 			s.interrupt(t)
 		}
 	case Killing:
-		if t.Rerun {
-			t.Rerun = false
+		if t.Rerun || t.Ailing {
+			t.Rerun, t.Ailing = false, false
 			s.announceKill(t)
 		}
 	case Starting: // it may be too late, so the outcome is awaited

@@ -4,6 +4,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -16,6 +17,7 @@ import (
 	"github.com/drover-sched/drover/client/allocdir"
 	"github.com/drover-sched/drover/client/driver"
 	"github.com/drover-sched/drover/client/lifecycle"
+	"github.com/drover-sched/drover/client/services"
 	"github.com/drover-sched/drover/client/setup"
 	"github.com/drover-sched/drover/client/state"
 	"github.com/drover-sched/drover/client/taskenv"
@@ -33,6 +35,7 @@ type Host struct {
 	Drivers        map[string]driver.Driver
 	Steps          []setup.Step
 	MaxKillTimeout time.Duration
+	Registrar      *services.Registrar
 	// Save stores a record durably.
 	Save func(state.Record) error
 	// Report must not block.
@@ -47,11 +50,13 @@ type Runner struct {
 	host    *Host
 	logger  hclog.Logger
 	dir     allocdir.Dir
+	env     taskenv.Host  // for services, which do not follow changes of the node's metadata
 	wake    chan struct{} // the wish has changed
 	inbox   chan message
 	ended   chan struct{}
 	stopped chan struct{}
 	helpers sync.WaitGroup
+	checker *services.Checker
 
 	// Only Run touches these.
 	machine  lifecycle.Machine
@@ -59,6 +64,7 @@ type Runner struct {
 	unsaved  bool               // the latest save failed
 	deferred []lifecycle.Effect // wait for a save
 	lanes    map[string]*lane   // by task
+	wanted   services.Wanted    // as last published
 	ending   bool               // ended is closed, or about to be
 
 	mu       sync.Mutex // guards the rest
@@ -77,10 +83,11 @@ type message struct {
 // New returns the runner of an allocation, new or restored. It does nothing until Run.
 func New(host *Host, wish lifecycle.Wish, from lifecycle.State) *Runner {
 	machine := lifecycle.Machine{Wish: wish, State: from, MaxKillTimeout: host.MaxKillTimeout}
-	return &Runner{
+	r := &Runner{
 		host:     host,
 		logger:   host.Logger.With("alloc_id", wish.Alloc.ID),
 		dir:      allocdir.New(host.AllocDir, wish.Alloc.ID),
+		env:      host.Env(),
 		wake:     make(chan struct{}, 1),
 		inbox:    make(chan message),
 		ended:    make(chan struct{}),
@@ -91,6 +98,8 @@ func New(host *Host, wish lifecycle.Wish, from lifecycle.State) *Runner {
 		wish:     wish,
 		status:   machine.Status(),
 	}
+	r.checker = services.NewChecker(r.send)
+	return r
 }
 
 // Want changes the wish, and never waits.
@@ -157,6 +166,7 @@ func (r *Runner) exchange(ctx context.Context, m message) error {
 func (r *Runner) Run(ctx context.Context) {
 	defer close(r.stopped)
 	defer r.helpers.Wait()
+	defer r.checker.Wait()
 	defer r.closeLanes(ctx, true)
 	timer := time.NewTimer(time.Hour)
 	defer timer.Stop()
@@ -200,9 +210,7 @@ func (r *Runner) due(now time.Time) time.Time {
 func (r *Runner) step(ctx context.Context, event lifecycle.Event, now time.Time) (refusal error) {
 	effects := r.deferred
 	for _, event := range r.vet(event) {
-		var more []lifecycle.Effect
-		r.machine, more = r.machine.Step(event, now)
-		effects = append(effects, more...)
+		effects = append(effects, r.decide(ctx, event, now)...)
 	}
 	r.save()
 	r.deferred = nil
@@ -232,7 +240,7 @@ func (r *Runner) step(ctx context.Context, event lifecycle.Event, now time.Time)
 func (r *Runner) vet(event lifecycle.Event) []lifecycle.Event {
 	switch event := event.(type) {
 	case lifecycle.Resumed:
-		if err := r.lacks(r.machine.Wish.Alloc); err != nil {
+		if err := cmp.Or(r.lacks(r.machine.Wish.Alloc), r.unservable()); err != nil {
 			return []lifecycle.Event{lifecycle.Unfit{Err: err}, event}
 		}
 	case lifecycle.Wished:

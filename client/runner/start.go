@@ -125,6 +125,7 @@ func (r *Runner) resume(ctx context.Context, task *setup.Task, pass setup.Pass) 
 			_, err = r.prepare(ctx, task, pass)
 		}
 		if err == nil || errors.Is(err, driver.ErrNoRun) || ctx.Err() != nil {
+			r.send(ctx, lifecycle.Tick{}) // services may be waiting for the task's variables
 			return
 		}
 		task.Logger.Warn("cannot resume the set-up of a running task; trying again", "error", err)

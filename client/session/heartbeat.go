@@ -129,6 +129,9 @@ func (r *round) heartbeat(ctx context.Context) error {
 		return fmt.Errorf("heartbeat: %w", err)
 	}
 	r.adopt(reply)
+	if reply.Index != 0 { // it changed the node's status
+		r.config.Resynced()
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.stats.LastHeartbeat, r.stats.HeartbeatTTL = time.Now(), reply.HeartbeatTTL

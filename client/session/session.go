@@ -73,8 +73,11 @@ type Config struct {
 	Host    Host
 	Memory  Memory
 	// Held has the AllocModifyIndex of each allocation that the host has.
-	Held   map[string]uint64
-	Logger hclog.Logger
+	Held map[string]uint64
+	// Resynced, if set, is called when the servers may have lost what the node told
+	// them: in each new round, and when a heartbeat brings the node back. It must not block.
+	Resynced func()
+	Logger   hclog.Logger
 }
 
 // Stats describe a session at one moment.
@@ -111,6 +114,9 @@ type Session struct {
 
 // New returns a session that does nothing until Run.
 func New(config Config) *Session {
+	if config.Resynced == nil {
+		config.Resynced = func() {}
+	}
 	held := map[string]uint64{}
 	maps.Copy(held, config.Held)
 	return &Session{

@@ -42,6 +42,7 @@ func (r *round) resync(ctx context.Context) error {
 	for id := range reply.Allocs {
 		r.outbox.repeat(id)
 	}
+	r.config.Resynced()
 	r.syncedAt, r.restored = time.Now(), reply.RestoreIndex
 	r.mu.Lock()
 	r.stats.Synced = true

@@ -106,7 +106,8 @@ func (a *agent) describeNode(c *config.Config, dirs dirs) (*model.Node, error) {
 		MemoryTotalMB: from.MemoryMB, DiskTotalMB: from.DiskTotalMB, DiskFreeMB: from.DiskFreeMB,
 		Reserved:         fingerprint.Reserved(from.Reserved),
 		NetworkInterface: from.NetworkInterface, NetworkSpeed: from.NetworkSpeed, PreferredAddressFamily: from.PreferredAddressFamily,
-		HostNetworks: networks, MinDynamicPort: from.MinDynamicPort, MaxDynamicPort: from.MaxDynamicPort,
+		NoServiceDiscovery: from.NomadServiceDiscovery != nil && !*from.NomadServiceDiscovery,
+		HostNetworks:       networks, MinDynamicPort: from.MinDynamicPort, MaxDynamicPort: from.MaxDynamicPort,
 	})
 }
 

@@ -42,7 +42,6 @@ var gaps = []gap{
 	{warned, "the event stream", "server.enable_event_broker server.event_buffer_size"},
 	{warned, "profiling endpoints", "enable_debug"},
 	{warned, "artifacts from S3 and GCS", "client.artifact.s3_timeout client.artifact.gcs_timeout"},
-	{warned, "service discovery", "client.nomad_service_discovery"},
 	{warned, "drivers other than raw_exec", "client.chroot_env client.users client.alloc_mounts_dir client.cgroup_parent"},
 	{warned, "external plugins", "plugin_dir client.common_plugin_dir client.client_min_port client.client_max_port"},
 	{warned, "volumes", `client.host_volume client.host_volumes_dir client.host_volume_plugin_dir client.gc_volumes_on_node_gc

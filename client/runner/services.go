@@ -1,0 +1,92 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/drover-sched/drover/client/lifecycle"
+	"github.com/drover-sched/drover/client/services"
+	"github.com/drover-sched/drover/client/taskenv"
+	"github.com/drover-sched/drover/internal/model"
+)
+
+// withdrawPatience bounds how long slow servers can hold up the stop of a task that has services.
+const withdrawPatience = 2 * time.Second
+
+// Checks returns the latest results of the allocation's checks, by their IDs.
+func (r *Runner) Checks() map[string]*model.CheckResult { return r.checker.Results() }
+
+// decide steps the machine. If that takes a service out of the catalogue, it is
+// taken out first, and the step is made anew: so no kill comes before that, and
+// shutdown delays count from then.
+func (r *Runner) decide(ctx context.Context, event lifecycle.Event, now time.Time) []lifecycle.Effect {
+	next, effects := r.machine.Step(event, now)
+	wanted := r.resolveServices(next)
+	if wanted.Withdraws(r.wanted) {
+		select {
+		case <-r.publish(ctx, wanted):
+		case <-time.After(withdrawPatience):
+		case <-ctx.Done():
+		}
+		next, effects = r.machine.Step(event, time.Now().Round(0))
+		wanted = r.resolveServices(next)
+	}
+	if r.machine = next; !reflect.DeepEqual(wanted, r.wanted) {
+		r.publish(ctx, wanted)
+	}
+	return effects
+}
+
+// publish returns the channel of services.Registrar.Want.
+func (r *Runner) publish(ctx context.Context, wanted services.Wanted) <-chan struct{} {
+	for _, fault := range wanted.Faults {
+		for _, t := range r.machine.State.Tasks {
+			if !slices.Contains(r.wanted.Faults, fault) && (fault.Owner == "" || fault.Owner == t.Name) {
+				r.spawn(ctx, func() lifecycle.Event { return lifecycle.Noted{Task: t.Name, Event: lifecycle.HookFailed(fault.Cause)} })
+			}
+		}
+	}
+	r.wanted = wanted
+	r.checker.Want(ctx, wanted.Checks)
+	return r.host.Registrar.Want(r.machine.Wish.Alloc.ID, wanted.Services)
+}
+
+func (r *Runner) resolveServices(m lifecycle.Machine) services.Wanted {
+	alloc := m.Wish.Alloc
+	scopes := map[string]services.Scope{}
+	return services.Resolve(m, r.env.Node, func(owner string) services.Scope {
+		if _, known := scopes[owner]; !known {
+			scopes[owner] = r.scope(alloc, owner)
+		}
+		return scopes[owner]
+	})
+}
+
+func (r *Runner) scope(alloc *model.Allocation, owner string) services.Scope {
+	if owner == "" {
+		return services.Scope{Expand: taskenv.ForGroup(r.env, alloc, r.dir).Expand}
+	}
+	if launch, ok := r.Launch(owner); ok {
+		return services.Scope{Expand: launch.Env.Expand}
+	}
+	env := taskenv.New(r.env, alloc, taskOf(alloc, lifecycle.Run{Task: owner}), r.dir.Task(owner), taskenv.Extras{})
+	return services.Scope{Expand: env.Expand, Partial: true}
+}
+
+// unservable says why the group's services cannot be registered, if nothing has started yet.
+// Later that is only an event: an update in place must not take down all that it touches.
+func (r *Runner) unservable() error {
+	m := r.machine
+	if slices.ContainsFunc(m.State.Tasks, func(t lifecycle.Task) bool { return t.Runs > 0 }) {
+		return nil
+	}
+	m.State.Blocked = false
+	var faults []error
+	for _, fault := range r.resolveServices(m).Faults {
+		faults = append(faults, errors.New(fault.Cause))
+	}
+	return errors.Join(faults...)
+}
