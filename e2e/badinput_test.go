@@ -94,6 +94,31 @@ func TestFaultyJobsChangeNothing(t *testing.T) {
 	must.Eq(t, "[]", text)
 }
 
+func TestDeeplyNestedValuesNeverReachTheLog(t *testing.T) {
+	t.Parallel()
+	harness.DroverOnly(t)
+	a := harness.Start(t, harness.Options{Server: true})
+	nested := func(depth int) (value any) {
+		for range depth {
+			value = []any{value}
+		}
+		return value
+	}
+	job := harness.Service("app", "true")
+	job.TaskGroups[0].Tasks[0].Config["deep"] = nested(380)
+	a.Register(job)
+
+	job.TaskGroups[0].Tasks[0].Config["deep"] = nested(5000)
+	_, _, err := a.API.Jobs().Register(job, nil)
+	must.ErrorContains(t, err, "nested more than 400 deep")
+	_, _, err = a.API.Jobs().Scale("app", "group", nil, "", false, map[string]any{"deep": nested(5000)}, nil)
+	must.ErrorContains(t, err, "nested more than 400 deep")
+
+	a.Kill()
+	a.Start()
+	must.StrContains(t, a.Run("job", "status"), "app")
+}
+
 func TestTheFileAPIKeepsToTheAllocation(t *testing.T) {
 	t.Parallel()
 	a := harness.Single(t)

@@ -14,6 +14,7 @@ import (
 	"github.com/drover-sched/drover/nomad/heartbeat"
 	"github.com/drover-sched/drover/nomad/keyring"
 	"github.com/drover-sched/drover/nomad/membership"
+	"github.com/drover-sched/drover/nomad/state"
 )
 
 // Config is all that a server is told. Start from DefaultConfig.
@@ -68,6 +69,7 @@ type RPCConfig struct {
 type JobConfig struct {
 	MaxCount        int // allocations of one job; 0 for no limit
 	MaxSourceSize   int // bytes of a source that is kept; 0 keeps none
+	KeptVersions    int // of one job, while this server leads
 	DefaultPriority int
 	MaxPriority     int
 
@@ -87,7 +89,7 @@ func DefaultConfig() Config {
 		GC:        gc.DefaultConfig(),
 		Keyring:   keyring.DefaultConfig(),
 		Jobs: JobConfig{
-			MaxCount: model.DefaultJobMaxCount, MaxSourceSize: 1_000_000,
+			MaxCount: model.DefaultJobMaxCount, MaxSourceSize: 1_000_000, KeptVersions: state.DefaultKeptVersions,
 			DefaultPriority: model.DefaultJobPriority, MaxPriority: model.DefaultJobMaxPriority, ReviveOnResubmit: true,
 		},
 		Schedulers: runtime.GOMAXPROCS(0),

@@ -119,15 +119,21 @@ func (s *Server) stillLeads(raftTerm uint64) bool {
 	return id == s.consensus.ID && s.consensus.CurrentTerm() == raftTerm
 }
 
-// takeOver applies all that earlier leaders committed, and sets up a new cluster.
+// takeOver applies all that earlier leaders committed, sets up a new cluster, and puts this server's job_tracked_versions in force.
 func (s *Server) takeOver(ctx context.Context) error {
 	if err := s.consensus.Settle(); err != nil {
 		return err
 	}
-	if _, exists := s.store.Read().Cluster(); exists {
+	if _, exists := s.store.Read().Cluster(); !exists {
+		first := state.InitCluster{Scheduler: s.config.Scheduler, Autopilot: s.config.Autopilot}
+		if _, _, err := state.Commit(ctx, s.consensus, first); err != nil {
+			return err
+		}
+	}
+	if s.store.Read().KeptVersions() == s.config.Jobs.KeptVersions {
 		return nil
 	}
-	_, _, err := state.Commit(ctx, s.consensus, state.InitCluster{Scheduler: s.config.Scheduler, Autopilot: s.config.Autopilot})
+	_, _, err := state.Commit(ctx, s.consensus, state.KeepVersions{Count: s.config.Jobs.KeptVersions})
 	return err
 }
 

@@ -47,6 +47,7 @@ func (a *agent) serverConfig(c *config.Config, dirs dirs, logger hclog.Logger) n
 	to.Jobs.DefaultPriority = valueOr(s.JobDefaultPriority, to.Jobs.DefaultPriority)
 	to.Jobs.MaxPriority = valueOr(s.JobMaxPriority, to.Jobs.MaxPriority)
 	to.Jobs.MaxSourceSize = int(s.JobMaxSourceSize.Bytes())
+	to.Jobs.KeptVersions = *s.JobTrackedVersions
 	to.Jobs.ReviveOnResubmit = *s.ReviveOnResubmit
 
 	to.OIDCIssuer = s.OIDCIssuer

@@ -6,6 +6,8 @@ import "github.com/drover-sched/drover/internal/model"
 type Cluster struct {
 	ClusterID  string
 	CreateTime int64
+
+	KeptVersions int `codec:",omitempty"` // 0 for the default
 }
 
 var (

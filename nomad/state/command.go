@@ -21,6 +21,7 @@ const Format = 1
 // kinds lists every command under the name that its entries carry. Names are stored, and never change.
 var kinds = []kind{
 	kindOf[InitCluster]("cluster.init"),
+	kindOf[KeepVersions]("cluster.keep_versions"),
 	kindOf[SetAutopilot]("autopilot.set"),
 
 	kindOf[RegisterJob]("job.register"),
@@ -149,11 +150,20 @@ type entryHeader struct {
 	Seed string // of the IDs that the apply makes
 }
 
+// maxNesting bounds free-form values, such as a driver's config. An entry that
+// cannot be decoded would stop every server, and again at each replay. The bound
+// leaves room for what snapshots and RPC put around a stored value.
+const maxNesting = 400
+
 // Encode returns the entry that carries cmd.
 func Encode[R any](cmd Command[R], now time.Time, idSeed string) ([]byte, error) {
 	for _, k := range kinds {
 		if k.command == reflect.TypeOf(cmd) {
-			return msgpack.Marshal(uint8(Format), entryHeader{Kind: k.name, Time: now.UnixNano(), Seed: idSeed}, cmd)
+			entry, err := msgpack.Marshal(uint8(Format), entryHeader{Kind: k.name, Time: now.UnixNano(), Seed: idSeed}, cmd)
+			if err == nil && !msgpack.NestsWithin(entry, maxNesting) {
+				return nil, fmt.Errorf("the request holds a value that is nested more than %d deep", maxNesting)
+			}
+			return entry, err
 		}
 	}
 	return nil, fmt.Errorf("state: %T is not in the list of kinds", cmd)

@@ -131,6 +131,7 @@ func (tx *Txn) evaluateJob(job *model.Job, trigger model.Trigger, priority int) 
 }
 
 // DeregisterJob stops a job by adding a stopped version, whose scaling policies are off, or removes it altogether.
+// It does nothing about a job that does not exist.
 type DeregisterJob struct {
 	Job             model.NamespacedID
 	Purge           bool
@@ -139,21 +140,20 @@ type DeregisterJob struct {
 }
 
 func (c DeregisterJob) apply(tx *Txn) (JobWritten, error) {
+	old, exists := tx.Job(c.Job)
+	if !exists {
+		return JobWritten{}, nil
+	}
 	if c.NoShutdownDelay {
 		for alloc := range tx.LiveJobAllocs(c.Job) {
 			tx.markAlloc(alloc, func(t *model.DesiredTransition) { t.NoShutdownDelay = new(true) })
 		}
 	}
-	old, exists := tx.Job(c.Job)
-	stopped := &model.Job{Namespace: c.Job.Namespace, ID: c.Job.ID, Type: model.JobTypeService, Priority: model.DefaultJobPriority}
-	if exists {
-		stopped = new(*old)
-	}
+	stopped := new(*old)
 	stopped.Stop, stopped.JobModifyIndex = true, tx.index
-	switch {
-	case exists && c.Purge:
+	if c.Purge {
 		tx.deleteJob(old)
-	case exists:
+	} else {
 		editPolicies(stopped, func(_ string, policy *model.ScalingPolicy) { policy.Enabled = false })
 		source, _ := tx.JobSubmission(c.Job, old.Version)
 		tx.addVersion(old, stopped, source)

@@ -1,13 +1,14 @@
 package state
 
 import (
+	"cmp"
 	"iter"
 
 	"github.com/drover-sched/drover/internal/model"
 )
 
-// keptVersions is how many versions of a job stay, the current one included and tagged ones apart.
-const keptVersions = 6
+// DefaultKeptVersions is what KeptVersions returns until it is set.
+const DefaultKeptVersions = 6
 
 var (
 	// olderJobTable holds the versions before the current one.
@@ -41,6 +42,25 @@ func (r *Reader) JobSubmission(id model.NamespacedID, version uint64) (*model.Jo
 	return submissionTable.get(r, jobKey(id).number(version))
 }
 
+// KeptVersions returns how many versions of a job stay, the current one included and tagged ones apart.
+func (r *Reader) KeptVersions() int {
+	cluster, _ := r.Cluster()
+	return cmp.Or(cmp.Or(cluster, &Cluster{}).KeptVersions, DefaultKeptVersions)
+}
+
+// KeepVersions sets KeptVersions in a cluster that has been set up. The number is
+// stored, so that servers whose settings differ still prune alike.
+type KeepVersions struct{ Count int }
+
+func (c KeepVersions) apply(tx *Txn) (Done, error) {
+	if old, ok := tx.Cluster(); ok {
+		cluster := *old
+		cluster.KeptVersions = c.Count
+		clusterTable.put(tx, &cluster)
+	}
+	return Done{}, nil
+}
+
 // addVersion stores job, which it takes over, as the version after old, or as
 // the first if old is nil. The source may be nil.
 func (tx *Txn) addVersion(old, job *model.Job, source *model.JobSubmission) {
@@ -63,9 +83,10 @@ func (tx *Txn) addVersion(old, job *model.Job, source *model.JobSubmission) {
 	}
 }
 
-// pruneVersions drops the oldest untagged versions beyond keptVersions, but never the newest stable one.
+// pruneVersions drops the oldest untagged versions beyond KeptVersions, but never the current or the newest stable one.
 func (tx *Txn) pruneVersions(id model.NamespacedID) {
-	room := keptVersions
+	room := tx.KeptVersions()
+	current, _ := tx.Job(id)
 	var others []*model.Job
 	stableSeen := false
 	for version := range tx.JobVersions(id) {
@@ -73,13 +94,13 @@ func (tx *Txn) pruneVersions(id model.NamespacedID) {
 		stableSeen = stableSeen || version.Stable
 		switch {
 		case version.VersionTag != nil:
-		case newestStable:
+		case newestStable, version.Version == current.Version:
 			room--
 		default:
 			others = append(others, version)
 		}
 	}
-	for _, version := range others[min(room, len(others)):] {
+	for _, version := range others[min(max(room, 0), len(others)):] {
 		olderJobTable.remove(tx, version)
 		if source, ok := tx.JobSubmission(id, version.Version); ok {
 			submissionTable.remove(tx, source)

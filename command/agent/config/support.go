@@ -53,7 +53,7 @@ var gaps = []gap{
 	{warned, "Nomad Enterprise's features", `audit sentinel reporting server.license_path server.redundancy_zone server.upgrade_version
 		autopilot.enable_redundancy_zones autopilot.enable_custom_upgrades autopilot.disable_upgrade_migration`},
 	{warned, "this setting", `rpc server_join server.log_file server.start_timeout server.raft_boltdb server.enabled_schedulers
-		server.plan_rejection_tracker server.deploy_query_rate_limit server.job_tracked_versions
+		server.plan_rejection_tracker server.deploy_query_rate_limit
 		client.log_file client.gc_parallel_destroys client.options client.server_join.retry_max client.server_join.retry_interval`},
 
 	{honoured, "", `consul.address consul.namespace consul.auth consul.token
