@@ -6,6 +6,7 @@ import (
 
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/op"
+	"github.com/drover-sched/drover/internal/uuid"
 	"github.com/drover-sched/drover/nomad/state"
 )
 
@@ -25,23 +26,27 @@ func (s *Server) planJob(ctx context.Context, req *op.JobPlanRequest) (*op.JobPl
 		return nil, err
 	}
 
-	reply := &op.JobPlanReply{Warnings: model.FormatWarnings(warnings), Annotations: &model.PlanAnnotations{}}
+	reply := &op.JobPlanReply{Warnings: model.FormatWarnings(warnings)}
 	old, exists := before.Job(req.Job.Key())
 	if exists {
 		reply.JobModifyIndex, reply.Index = old.JobModifyIndex, old.JobModifyIndex
 	}
-	if eval, ok := after.Eval(written.EvalID); ok {
-		plan, err := t.planner.Plan(after, eval)
-		if err != nil {
+	job, _ := after.Job(req.Job.Key())
+	if job.IsParent() { // it places nothing itself, so show what a launch would
+		if written, _, after, err = state.DryRun(ctx, s.store, state.RegisterJob{Job: job.TrialChild(uuid.New())}); err != nil {
 			return nil, err
 		}
-		reply.Annotations, reply.FailedTGAllocs, reply.CreatedEvals = plan.Eval.PlanAnnotations, plan.Eval.FailedTGAllocs, plan.FollowUps
-		if plan.Blocked != nil {
-			reply.CreatedEvals = append(reply.CreatedEvals, plan.Blocked)
-		}
+	}
+	eval, _ := after.Eval(written.EvalID)
+	plan, err := t.planner.Plan(after, eval)
+	if err != nil {
+		return nil, err
+	}
+	reply.Annotations, reply.FailedTGAllocs, reply.CreatedEvals = plan.Eval.PlanAnnotations, plan.Eval.FailedTGAllocs, plan.FollowUps
+	if plan.Blocked != nil {
+		reply.CreatedEvals = append(reply.CreatedEvals, plan.Blocked)
 	}
 
-	job, _ := after.Job(req.Job.Key())
 	if req.Diff {
 		reply.Diff = model.DiffJobs(old, job, true)
 		reply.Diff.Annotate(reply.Annotations)

@@ -61,5 +61,11 @@ func (s *Server) rotateRootKey(ctx context.Context, req *op.RotateKeyRequest) (*
 		return nil, err
 	}
 	added, index, err := state.Commit(ctx, s.consensus, state.AddRootKey{Key: key, Rekey: req.Full})
-	return &op.RotateKeyReply{WriteMeta: op.WriteMeta{Index: index}, Key: added}, err
+	if err != nil {
+		return nil, err
+	}
+	// As in Nomad, the key has no indexes here: callers pass them to a blocking query and expect it to answer at once.
+	added = new(*added)
+	added.CreateIndex, added.ModifyIndex = 0, 0
+	return &op.RotateKeyReply{WriteMeta: op.WriteMeta{Index: index}, Key: added}, nil
 }

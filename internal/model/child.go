@@ -66,6 +66,13 @@ func (j *Job) DispatchedChild(d Dispatch, at time.Time, nonce string) (*Job, err
 	return child, nil
 }
 
+// TrialChild returns an ordinary job that asks for what each launch of a parent would.
+func (j *Job) TrialChild(nonce string) *Job {
+	child := j.child("trial-" + nonce)
+	child.Periodic, child.ParameterizedJob = nil, nil
+	return child
+}
+
 // child shares all but its name with the parent.
 func (j *Job) child(name string) *Job {
 	child := *j

@@ -6,8 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"time"
 
@@ -147,14 +149,27 @@ func (p *Planner) Plan(now *state.Reader, eval *model.Evaluation) (plan *model.P
 			err = fmt.Errorf("internal error in the scheduler: %v", cause)
 		}
 	}()
+	began := time.Now()
 	plan = scheduler.Schedule(scheduler.Pass{
-		State: now, Fleet: p.fleetAt(now), Eval: eval, Now: time.Now(),
+		State: now, Fleet: p.fleetAt(now), Eval: eval, Now: began,
 		Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())), NewID: uuid.New,
 	})
+	shareTime(plan, time.Since(began))
 	if plan.Blocked != nil {
 		plan.Blocked.SnapshotIndex = now.Index()
 	}
 	return plan, nil
+}
+
+// shareTime divides a pass's duration among its searches for a node, since the scheduler reads no clock.
+func shareTime(plan *model.Plan, took time.Duration) {
+	searches := slices.Collect(maps.Values(plan.Eval.FailedTGAllocs))
+	for _, alloc := range plan.Place {
+		searches = append(searches, alloc.Metrics)
+	}
+	for _, metric := range searches {
+		metric.AllocationTime = took / time.Duration(len(searches))
+	}
 }
 
 // fleetAt returns the index of the nodes, which passes share until a node changes.
