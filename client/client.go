@@ -154,6 +154,9 @@ func describeNode(ctx context.Context, config Config) (*model.Node, error) {
 	for _, d := range config.Drivers {
 		found := d.Fingerprint(ctx)
 		maps.Copy(node.Attributes, found.Attributes)
+		if found.Detected { // constraints compare it with "1", whatever the driver itself reports
+			node.Attributes["driver."+d.Traits().Name] = "1"
+		}
 		node.Drivers[d.Traits().Name] = &model.DriverInfo{
 			Attributes: found.Attributes, Detected: found.Detected, Healthy: found.Healthy,
 			HealthDescription: found.Description, UpdateTime: time.Now(),

@@ -93,6 +93,8 @@ type Spec struct {
 	Config map[string]any
 	// Env is the task's whole environment.
 	Env map[string]string
+	// Inherited names the part of Env that comes from the agent's own environment.
+	Inherited map[string]bool
 	// User is the account to run as. Empty means the driver's default.
 	User string
 	Logs Logs

@@ -15,9 +15,10 @@ import (
 // Status returns what the servers are to be told of the allocation.
 func (m Machine) Status() *model.Allocation {
 	status := &model.Allocation{
-		ID:         m.Wish.Alloc.ID,
-		NodeID:     m.Wish.Alloc.NodeID,
-		TaskStates: make(map[string]*model.TaskState, len(m.State.Tasks)),
+		ID:            m.Wish.Alloc.ID,
+		NodeID:        m.Wish.Alloc.NodeID,
+		NetworkStatus: &model.AllocNetworkStatus{}, // callers expect one even on the host's network
+		TaskStates:    make(map[string]*model.TaskState, len(m.State.Tasks)),
 	}
 	var failed, running, pending bool
 	for _, t := range m.State.Tasks {

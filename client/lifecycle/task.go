@@ -78,7 +78,7 @@ func (e StartFailed) apply(s *step) {
 	switch {
 	case s.mustStop(t) || t.Report.Failed:
 		s.die(t)
-	case driver.IsRecoverable(e.Err):
+	case driver.IsRecoverable(e.Err), s.restartPolicy(t).Attempts == 0:
 		s.applyRestartPolicy(t)
 	default:
 		s.fail(t, "Error was unrecoverable")

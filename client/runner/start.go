@@ -157,7 +157,7 @@ func resolve(task *model.Task, env taskenv.Env) (driver.Spec, error) {
 	if err != nil {
 		return driver.Spec{}, &driver.ConfigError{Err: err}
 	}
-	spec := driver.Spec{Config: config, Env: env.Vars, User: env.Expand(task.User)}
+	spec := driver.Spec{Config: config, Env: env.Vars, Inherited: env.Inherited, User: env.Expand(task.User)}
 	if logs := task.LogConfig; logs != nil {
 		spec.Logs = driver.Logs{Disabled: logs.Disabled, MaxFiles: logs.MaxFiles, MaxFileBytes: int64(logs.MaxFileSizeMB) << 20}
 	}

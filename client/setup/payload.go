@@ -11,9 +11,10 @@ import (
 )
 
 // Payload is the Step that gives a task of a dispatched job its payload.
+// A dispatch without one gives an empty file.
 func Payload(task *Task) Prepare {
 	wanted, payload := task.Spec.DispatchPayload, task.Alloc.Job.Payload
-	if wanted == nil || wanted.File == "" || len(payload) == 0 {
+	if wanted == nil || wanted.File == "" || len(payload) == 0 && !task.Alloc.Job.Dispatched {
 		return nil
 	}
 	return func(_ context.Context, start *Start) error {
@@ -28,14 +29,16 @@ func Payload(task *Task) Prepare {
 }
 
 // writePayload puts a new file in place, whatever an earlier run left under its name.
-func writePayload(dir allocdir.TaskDir, file string, compressed []byte) error {
-	payload, err := snappy.Decode(nil, compressed)
-	if err != nil {
-		return err
+func writePayload(dir allocdir.TaskDir, file string, compressed []byte) (err error) {
+	var payload []byte
+	if len(compressed) > 0 {
+		if payload, err = snappy.Decode(nil, compressed); err != nil {
+			return err
+		}
 	}
 	target, ok := dir.File(filepath.Join(dir.Local(), file))
 	if !ok {
 		return fmt.Errorf("%q is outside the allocation's directory", file)
 	}
-	return target.Replace(payload, 0o644, allocdir.Agent)
+	return target.Replace(payload, 0o755, allocdir.Agent) // a payload may be a script
 }

@@ -28,7 +28,7 @@ func (e Env) lookup(name string) (string, bool) {
 
 // Own returns the value of a name, unless that comes from the agent's environment.
 func (e Env) Own(name string) (string, bool) {
-	if value, ok := e.Vars[name]; ok && !e.inherited[name] {
+	if value, ok := e.Vars[name]; ok && !e.Inherited[name] {
 		return value, true
 	}
 	if value, ok := e.values[name]; ok {
@@ -43,7 +43,7 @@ func (e Env) Own(name string) (string, bool) {
 	case "meta":
 		names = node.Meta
 	case "env":
-		if !e.inherited[key] {
+		if !e.Inherited[key] {
 			names = e.Vars
 		}
 	case "node":

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -49,10 +50,11 @@ func Inherit(environ, denied []string) map[string]string {
 // Env is all that a task's references can name.
 type Env struct {
 	// Vars is the environment of the task's process.
-	Vars      map[string]string
+	Vars map[string]string
+	// Inherited names the Vars that only the agent's environment sets.
+	Inherited map[string]bool
 	host      Host
 	values    map[string]string
-	inherited map[string]bool // the Vars that only the agent's environment sets
 }
 
 // Extras are what a task's set-up adds to its environment.
@@ -83,10 +85,10 @@ func New(host Host, alloc *model.Allocation, task *model.Task, dir allocdir.Task
 	e.addLayer(metaVars(alloc, task))
 	e.addLayer(task.Env)
 	maps.Copy(e.Vars, extras.Overrides)
-	e.inherited = make(map[string]bool, len(host.Env))
+	e.Inherited = make(map[string]bool, len(host.Env))
 	for name, value := range host.Env {
 		if _, set := e.Vars[name]; !set {
-			e.Vars[name], e.inherited[name] = value, true
+			e.Vars[name], e.Inherited[name] = value, true
 		}
 	}
 	return e
@@ -129,16 +131,20 @@ func (e Env) addResources(resources *model.AllocatedResources, task string) {
 	for _, port := range resources.Shared.Ports {
 		e.addPort(port.Label, port.HostIP, port.Value, port.To)
 	}
+	for name, given := range resources.Tasks {
+		for _, network := range given.Networks {
+			for _, port := range slices.Concat(network.ReservedPorts, network.DynamicPorts) {
+				if name == task {
+					e.addPort(port.Label, network.IP, port.Value, port.To)
+				} else {
+					e.addSiblingPort(name+"_"+port.Label, network.IP, port.Value)
+				}
+			}
+		}
+	}
 	own := resources.Tasks[task]
 	if own == nil {
 		return
-	}
-	for _, network := range own.Networks {
-		for _, ports := range [][]model.Port{network.ReservedPorts, network.DynamicPorts} {
-			for _, port := range ports {
-				e.addPort(port.Label, network.IP, port.Value, port.To)
-			}
-		}
 	}
 	var cores []string
 	for _, core := range own.Cpu.ReservedCores {
@@ -166,6 +172,13 @@ func (e Env) addPort(label, ip string, port, to int) {
 	e.Vars["NOMAD_ALLOC_PORT_"+label] = inner
 	e.Vars["NOMAD_HOST_IP_"+label] = ip
 	e.Vars["NOMAD_HOST_ADDR_"+label] = addr
+}
+
+// addSiblingPort names a port that another task asked for in its own resources.
+func (e Env) addSiblingPort(name, ip string, port int) {
+	e.Vars["NOMAD_PORT_"+clean(name)] = strconv.Itoa(port)
+	e.Vars["NOMAD_IP_"+clean(name)] = ip
+	e.Vars["NOMAD_ADDR_"+clean(name)] = net.JoinHostPort(ip, strconv.Itoa(port))
 }
 
 func metaVars(alloc *model.Allocation, task *model.Task) map[string]string {

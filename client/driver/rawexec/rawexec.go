@@ -136,7 +136,7 @@ func (d *Driver) process(spec driver.Spec, command []string) (supervisor.Process
 	return supervisor.Process{
 		Path:        program,
 		Args:        append([]string{program}, task.Args...),
-		Env:         environ(spec.Env, account.env, slices.Concat(d.config.DeniedEnvvars, task.DeniedEnvvars)),
+		Env:         environ(spec, account.env, slices.Concat(d.config.DeniedEnvvars, task.DeniedEnvvars)),
 		WorkDir:     task.WorkDir,
 		User:        account.user,
 		OOMScoreAdj: task.OOMScoreAdj,
@@ -170,11 +170,15 @@ func decodeTask(block map[string]any) (taskConfig, error) {
 	return task, nil
 }
 
-// environ lists the variables of env and then of overrides, less the denied ones.
-func environ(env, overrides map[string]string, denied []string) []string {
-	merged := make(map[string]string, len(env)+len(overrides))
-	maps.Copy(merged, env)
-	maps.Copy(merged, overrides)
+// environ lists the task's variables, less the denied ones. Those of its account replace the agent's, but not the job's.
+func environ(spec driver.Spec, account map[string]string, denied []string) []string {
+	merged := make(map[string]string, len(spec.Env)+len(account))
+	maps.Copy(merged, spec.Env)
+	for name, value := range account {
+		if _, set := merged[name]; !set || spec.Inherited[name] {
+			merged[name] = value
+		}
+	}
 	list := make([]string, 0, len(merged))
 	for name, value := range merged {
 		isDenied := slices.ContainsFunc(denied, func(pattern string) bool {
