@@ -62,8 +62,8 @@ func (c *status) run(ctx context.Context, env *cmd.Env, args []string) error {
 	env.Section("Related Evaluations", c.related(eval.RelatedEvals), "")
 	plan := cmd.Value(eval.PlanAnnotations)
 	env.Section("Plan Annotations", c.annotations(plan.DesiredTGUpdates), "")
-	env.Section("Preempted Allocations", view.Allocs(plan.PreemptedAllocs, c.Detail), "")
-	env.Section("Placed Allocations", view.Allocs(placed, c.Detail), "")
+	env.Section("Preempted Allocations", view.EvalAllocs(plan.PreemptedAllocs, c.Detail), "")
+	env.Section("Placed Allocations", view.EvalAllocs(placed, c.Detail), "")
 	if len(eval.FailedTGAllocs) > 0 {
 		env.Heading("Failed Placements")
 		for group, metrics := range view.Sorted(eval.FailedTGAllocs) {

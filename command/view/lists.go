@@ -54,15 +54,24 @@ func JobStatus(status string, stopped bool) string {
 
 // Allocs lists allocations.
 func Allocs(allocs []*api.AllocationListStub, d cmd.Detail) cmd.Table {
+	return allocTable(allocs, d, d)
+}
+
+// EvalAllocs lists an evaluation's allocations. Here only the IDs grow with the detail.
+func EvalAllocs(allocs []*api.AllocationListStub, d cmd.Detail) cmd.Table {
+	return allocTable(allocs, d, cmd.Detail{})
+}
+
+func allocTable(allocs []*api.AllocationListStub, ids, d cmd.Detail) cmd.Table {
 	t := cmd.NewTable("ID")
 	t.ExtendIf(d.Verbose, "Eval ID")
 	t.Extend("Node ID")
 	t.ExtendIf(d.Verbose, "Node Name")
 	t.Extend("Task Group", "Version", "Desired", "Status", "Created", "Modified")
 	for _, a := range allocs {
-		t.Add(d.ID(a.ID))
+		t.Add(ids.ID(a.ID))
 		t.ExtendIf(d.Verbose, a.EvalID)
-		t.Extend(d.ID(a.NodeID))
+		t.Extend(ids.ID(a.NodeID))
 		t.ExtendIf(d.Verbose, a.NodeName)
 		t.Extend(a.TaskGroup, a.JobVersion, a.DesiredStatus, a.ClientStatus, d.When(a.CreateTime), d.When(a.ModifyTime))
 	}

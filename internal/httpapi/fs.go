@@ -58,7 +58,7 @@ func streamFile(r *request) (any, error) {
 func streamLogs(r *request) (any, error) {
 	req := &op.LogsRequest{
 		OnAlloc: *onAlloc(r), Task: r.param("task"), LogType: op.LogType(r.param("type")),
-		Origin: r.origin(), Offset: r.byteCount("offset"), Follow: r.flag("follow"), PlainText: r.flag("plain"),
+		Origin: r.origin(), Offset: r.byteCount("offset"), Follow: r.strictFlag("follow"), PlainText: r.strictFlag("plain"),
 	}
 	r.require(req.Task != "", "must provide task name")
 	r.require(req.LogType == op.Stdout || req.LogType == op.Stderr, "must provide log type (stdout/stderr)")

@@ -40,6 +40,7 @@ func New(config Config) http.Handler {
 
 func routes() []route {
 	return slices.Concat(
+		aclRoutes(),
 		agentRoutes(),
 		allocRoutes(),
 		clusterRoutes(),

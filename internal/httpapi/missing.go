@@ -14,8 +14,6 @@ const missing = `
 /ui
 /ui/{page...}
 
-/v1/acl/{rest...}
-
 /v1/agent/host
 /v1/agent/monitor
 /v1/agent/monitor/export

@@ -16,7 +16,7 @@ func nodeRoutes() []route {
 }
 
 func nodeQuery(r *request) *op.NodeListRequest {
-	return &op.NodeListRequest{Fields: &op.NodeFields{Resources: r.flag("resources"), OS: r.flag("os")}}
+	return &op.NodeListRequest{Fields: &op.NodeFields{Resources: r.strictFlag("resources"), OS: r.strictFlag("os")}}
 }
 
 func namedNode(r *request) *op.NodeRequest { return &op.NodeRequest{NodeID: r.id()} }

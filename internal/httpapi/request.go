@@ -66,6 +66,11 @@ func (r *request) flagOr(name string, absent bool) bool {
 	return r.flag(name)
 }
 
+// strictFlag is for the boolean parameters of which Nomad refuses a malformed value with 400.
+func (r *request) strictFlag(name string) bool {
+	return option(r, name, strconv.ParseBool, "Failed to parse value of "+strconv.Quote(name)+" as a bool")
+}
+
 // looseFlag is for the boolean parameters of which Nomad reads a malformed value as false.
 func (r *request) looseFlag(name string) bool {
 	set, _ := strconv.ParseBool(r.param(name))

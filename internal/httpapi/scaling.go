@@ -20,6 +20,7 @@ func scalingRoutes() []route {
 func jobScaling(r *request) *op.JobScaleRequest {
 	req := body[op.JobScaleRequest](r)
 	req.JobID = r.id()
+	r.require(req.JobID != "", "missing job ID")
 	return req
 }
 

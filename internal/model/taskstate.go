@@ -2,6 +2,7 @@ package model
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 )
 
@@ -30,7 +31,7 @@ type TaskState struct {
 	Paused      string
 }
 
-// MarshalJSON writes null for a time that has not come yet.
+// MarshalJSON writes null for a time that has not come yet, and {} for an event without details.
 func (s *TaskState) MarshalJSON() ([]byte, error) {
 	orNull := func(t time.Time) *time.Time {
 		if t.IsZero() {
@@ -38,11 +39,19 @@ func (s *TaskState) MarshalJSON() ([]byte, error) {
 		}
 		return &t
 	}
+	events := slices.Clone(s.Events)
+	for i, event := range events {
+		if event != nil && event.Details == nil {
+			events[i] = new(*event)
+			events[i].Details = map[string]string{}
+		}
+	}
 	type plain TaskState
 	return json.Marshal(struct {
 		*plain
 		LastRestart, StartedAt, FinishedAt *time.Time
-	}{(*plain)(s), orNull(s.LastRestart), orNull(s.StartedAt), orNull(s.FinishedAt)})
+		Events                             []*TaskEvent
+	}{(*plain)(s), orNull(s.LastRestart), orNull(s.StartedAt), orNull(s.FinishedAt), events})
 }
 
 // TaskEventType names what happened to a task. Programs match these texts.
