@@ -107,6 +107,22 @@ func TestTemplatesFollowConsul(t *testing.T) {
 	must.StrNotContains(t, a.Log(), "crimson")
 }
 
+func TestTemplatesFollowServices(t *testing.T) {
+	t.Parallel()
+	a := harness.Dev(t)
+	f := newFleet(t, a, "signal")
+	f.run(func(a *app) {
+		a.task.Templates[0].EmbeddedTmpl = new(`V="all{{ range nomadServices }} {{ .Name }}{{ end }}, one{{ range nomadService 1 "key" "db" }} {{ .Port }}{{ end }}"`)
+	})
+	f.awaitDelivery("all, one")
+	db := harness.Service("db", "exec sleep 600")
+	db.TaskGroups[0].Networks = []*api.NetworkResource{{DynamicPorts: []api.Port{{Label: "db"}}}}
+	db.TaskGroups[0].Services = []*api.Service{{Name: "db", PortLabel: "db", Provider: "nomad"}}
+	f.awaitDelivery(fmt.Sprint("all db, one ", a.RunJob(db).AllocatedResources.Shared.Ports[0].Value))
+	a.Run("job", "stop", "-detach", "db")
+	f.awaitDelivery("all, one")
+}
+
 func TestAScriptThatFailsCanFailItsTask(t *testing.T) {
 	t.Parallel()
 	a := harness.Dev(t)
