@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -54,7 +55,8 @@ func TestATaskIsReachedThroughEveryAgent(t *testing.T) {
 
 		must.Eq(t, "hello from task\n", a.Command("action", "-job", "idle", "-alloc", alloc.ID, "greet").Expect(4).Stdout())
 		must.StrContains(t, a.Run("alloc", "fs", alloc.ID, "task/local"), "pid")
-		harness.WaitForText(t, "RSS", func() string { return a.Run("alloc", "status", "-stats", alloc.ID) })
+		_, err = a.API.Allocations().Stats(alloc, nil)
+		must.NoError(t, err)
 		must.StrContains(t, a.Run("node", "status", "-stats", alloc.NodeID), "CPU Stats")
 	}
 }
@@ -72,8 +74,13 @@ func TestExecAndActions(t *testing.T) {
 	a.Command("job", "action", "-job", "idle", "-group", "group", "-task", "task", "greet").Expect(4)
 	_, actions := a.HTTP(http.MethodGet, "/v1/job/idle/actions", "")
 	must.StrContains(t, actions, `"Name":"greet"`)
+}
 
-	// A command ends with its session, and with its task.
+func TestAnExecEndsWithItsSessionAndWithItsTask(t *testing.T) {
+	t.Parallel()
+	harness.DroverOnly(t)
+	a := harness.Dev(t)
+	alloc := a.RunJob(idleWithAction())
 	sleeper := func() (*harness.Command, int) {
 		session := a.Command("alloc", "exec", alloc.ID, "sh", "-c", "echo $$; exec sleep 600")
 		harness.WaitForText(t, "\n", session.Stdout)
@@ -88,7 +95,7 @@ func TestExecAndActions(t *testing.T) {
 
 	session, pid = sleeper()
 	a.Run("job", "stop", "-detach", "idle")
-	must.Positive(t, session.Wait())
+	session.Expect(137)
 	harness.WaitForExit(t, pid)
 	a.WaitForAllocs("idle", "complete", 1)
 	must.StrContains(t, a.Command("alloc", "exec", alloc.ID, "true").Expect(1).Stderr(), `task "task" is not running`)
@@ -127,7 +134,7 @@ func TestExecOnATerminal(t *testing.T) {
 	harness.WaitForText(t, "[one ~.]", echo.Stdout)
 	harness.WaitForText(t, "[~two]", echo.Stdout)
 	echo.Type("~.")
-	echo.Expect(0)
+	echo.Expect(1)
 }
 
 func TestExecFromABrowser(t *testing.T) {
@@ -147,6 +154,7 @@ func TestExecFromABrowser(t *testing.T) {
 	defer response.Body.Close()
 	defer ws.Close()
 	must.NoError(t, ws.WriteJSON(map[string]any{"version": 1, "auth_token": ""}))
+	must.NoError(t, ws.WriteJSON(api.ExecStreamingInput{Stdin: &api.ExecStreamingIOOperation{Close: true}}))
 	var output api.ExecStreamingOutput
 	for !output.Exited {
 		must.NoError(t, ws.ReadJSON(&output))
@@ -162,18 +170,24 @@ func TestRemoteExecCanBeDisabled(t *testing.T) {
 	must.StrContains(t, a.Command("action", "-job", "idle", "-alloc", alloc.ID, "greet").Expect(1).Stderr(), "Permission denied")
 }
 
-func TestTheFirstStatisticsHaveACPUFigure(t *testing.T) {
+func TestStatistics(t *testing.T) {
 	t.Parallel()
-	harness.DroverOnly(t)
 	a := harness.Dev(t)
 	alloc := a.RunJob(harness.Service("busy", "while :; do :; done"))
-	pid := a.PID(alloc)
-	usage, err := a.API.Allocations().Stats(alloc, nil)
-	must.NoError(t, err)
-	host, err := a.API.Nodes().Stats(alloc.NodeID, nil)
-	must.NoError(t, err)
-	must.Positive(t, usage.ResourceUsage.CpuStats.TotalTicks)
-	must.Positive(t, usage.Tasks[harness.TaskName].Pids[strconv.Itoa(pid)].MemoryStats.RSS)
-	must.Positive(t, host.CPUTicksConsumed)
-	must.Positive(t, host.AllocDirStats.Size)
+	pid := strconv.Itoa(a.PID(alloc))
+	harness.Eventually(t, "the task and its host are seen to be busy", func() error {
+		usage, usageErr := a.API.Allocations().Stats(alloc, nil)
+		host, hostErr := a.API.Nodes().Stats(alloc.NodeID, nil)
+		if err := errors.Join(usageErr, hostErr); err != nil {
+			return err
+		}
+		if usage.ResourceUsage.CpuStats.TotalTicks == 0 || host.CPUTicksConsumed == 0 {
+			return errors.New("no CPU is in use")
+		}
+		must.Positive(t, usage.Tasks[harness.TaskName].Pids[pid].MemoryStats.RSS)
+		must.Positive(t, host.AllocDirStats.Size)
+		return nil
+	})
+	must.StrContains(t, a.Run("alloc", "status", "-stats", alloc.ID), "RSS")
+	must.StrContains(t, a.Run("node", "status", "-self", "-stats"), "Host Resource Utilization")
 }

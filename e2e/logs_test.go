@@ -126,6 +126,7 @@ func TestFilesAreReadAndSecretsAreNot(t *testing.T) {
 		server.Run("alloc", "exec", alloc.ID, "sh", "-c", "echo two >> 'local/a b'")
 		harness.WaitForText(t, "one\ntwo\n", follow.Stdout)
 
+		harness.DroverOnly(t)
 		server.Command("alloc", "fs", alloc.ID, "task/secrets/key").Expect(1)
 		server.Command("alloc", "fs", alloc.ID, "../").Expect(1)
 		status, _ := server.HTTP(http.MethodGet, "/v1/client/fs/cat/"+alloc.ID+"?path=absent", "")

@@ -103,8 +103,8 @@ func (c *console) onTerminal(ctx context.Context, s streams, run func(context.Co
 	}
 	code, err := run(ctx, s)
 	if err != nil && errors.Is(context.Cause(ctx), errEscaped) {
-		fmt.Fprint(s.Err, "\r\nConnection closed\r\n")
-		return 0, nil
+		fmt.Fprint(s.Err, "\r\n")
+		return 0, errEscaped
 	}
 	return code, err
 }
