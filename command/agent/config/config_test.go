@@ -225,3 +225,8 @@ func FuzzConfig(f *testing.F) {
 		must.NoError(t, err)
 	})
 }
+
+func TestTemplatesOutlastAnOutageOfTheServers(t *testing.T) {
+	must.Zero(t, *read(t, "client {}").Client.TemplateConfig.NomadRetry.Attempts)
+	must.Eq(t, 3, *read(t, "client { template { nomad_retry { attempts = 3 } } }").Client.TemplateConfig.NomadRetry.Attempts)
+}

@@ -70,7 +70,9 @@ func defaultTemplate() Template {
 		MaxStale:           new(Duration(87600 * time.Hour)),
 		BlockQueryWaitTime: Duration(5 * time.Minute),
 		Wait:               &Wait{Min: new(Duration(5 * time.Second)), Max: new(Duration(4 * time.Minute))},
-		ConsulRetry:        retry(), VaultRetry: retry(), NomadRetry: retry(),
+		ConsulRetry:        retry(), VaultRetry: retry(),
+		// An outage of the servers stops no task, so these retries never run out.
+		NomadRetry: Retry{Attempts: new(0), Backoff: Duration(250 * time.Millisecond), MaxBackoff: new(Duration(5 * time.Second))},
 	}
 }
 
