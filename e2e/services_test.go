@@ -71,7 +71,8 @@ func TestServicesFollowTheirJob(t *testing.T) {
 	must.StrContains(t, j.Command("service", "delete", "outer", outerID).Expect(1).Stderr(), "service registration not found")
 	j.Run("job", "stop", "-detach", "app")
 	waitForServices(t, j.Agent)
-	must.Eq(t, "No service registrations found\n", j.Run("service", "info", "outer"))
+	must.Eq(t, "No service registrations found\n", j.Run("service", "list"))
+	must.StrContains(t, j.Command("service", "info", "outer").Expect(1).Stderr(), `No service registrations with prefix "outer" found`)
 }
 
 func TestServicesCanBeChosenPagedAndWatched(t *testing.T) {

@@ -3,7 +3,6 @@ package service
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -41,17 +40,15 @@ func (c *info) run(ctx context.Context, env *cmd.Env, args []string) error {
 	if err != nil {
 		return err
 	}
-	instances, meta := []*api.ServiceRegistration{}, &api.QueryMeta{}
-	if all := flatten(namespaces); len(all) > 0 {
-		match, err := only(env, all, args[0])
-		if err != nil {
-			return err
-		}
-		query := c.page.Query(ctx)
-		query.Namespace = match.namespace
-		if instances, meta, err = env.Client.Services().Get(match.name, query); err != nil {
-			return fmt.Errorf("Error listing service registrations: %w", err)
-		}
+	match, err := only(env, flatten(namespaces), args[0])
+	if err != nil {
+		return err
+	}
+	query := c.page.Query(ctx)
+	query.Namespace = match.namespace
+	instances, meta, err := env.Client.Services().Get(match.name, query)
+	if err != nil {
+		return fmt.Errorf("Error listing service registrations: %w", err)
 	}
 	if c.format.Wanted() {
 		return env.Data(c.format, instances)
@@ -68,7 +65,7 @@ func only(env *cmd.Env, services []service, prefix string) (service, error) {
 	services = slices.DeleteFunc(services, func(s service) bool { return !strings.HasPrefix(s.name, prefix) || exact && s.name != prefix })
 	switch len(services) {
 	case 0:
-		return service{}, errors.New(noneFound)
+		return service{}, fmt.Errorf("Error listing service registrations: No service registrations with prefix %q found", prefix)
 	case 1:
 		return services[0], nil
 	}
