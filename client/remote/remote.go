@@ -14,8 +14,11 @@ import (
 	"github.com/drover-sched/drover/internal/op"
 )
 
-// sizePatience is how long a command waits to start on a terminal of the right size.
-const sizePatience = 200 * time.Millisecond
+const (
+	// sizePatience is how long a command waits to start on a terminal of the right size.
+	sizePatience  = 200 * time.Millisecond
+	probeInterval = 10 * time.Second
+)
 
 // Exec is driver.Driver's method, for one run.
 type Exec func(context.Context, driver.Command) (driver.Exit, error)
@@ -36,7 +39,9 @@ func Serve(ctx context.Context, conn io.ReadWriter, command driver.Command, exec
 	command.Stdin, command.Resize = stdin, s.sizes
 	command.Stdout = writer(func(data []byte) error { return s.send(op.ExecOutput{Stdout: &op.ExecData{Data: data}}) })
 	command.Stderr = writer(func(data []byte) error { return s.send(op.ExecOutput{Stderr: &op.ExecData{Data: data}}) })
+	stopProbing := s.probe(ctx)
 	exit, err := exec(ctx, command)
+	stopProbing()
 	if err != nil {
 		return err
 	}
@@ -82,6 +87,27 @@ func (s *session) receive() {
 				s.stdin.Close()
 			}
 		}
+	}
+}
+
+// probe sends empty outputs until stop. While input that the command does not
+// take holds up receive, only a write that fails can show that the caller has left.
+func (s *session) probe(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var probing sync.WaitGroup
+	probing.Go(func() {
+		for ticks := time.Tick(probeInterval); ; {
+			select {
+			case <-ticks:
+				_ = s.send(op.ExecOutput{}) // a failure ends ctx
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	return func() {
+		cancel()
+		probing.Wait()
 	}
 }
 

@@ -26,7 +26,7 @@ type ExecInput struct {
 	TtySize *TerminalSize `json:"tty_size,omitempty"`
 }
 
-// ExecOutput has one of its streams or, as the last, Exited and Result.
+// ExecOutput has one of its streams or, as the last, Exited and Result. An empty one says that the node is alive.
 type ExecOutput struct {
 	Stdout *ExecData   `json:"stdout,omitempty"`
 	Stderr *ExecData   `json:"stderr,omitempty"`
