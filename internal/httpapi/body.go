@@ -3,7 +3,6 @@ package httpapi
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"io"
 	"net/http"
 	"strings"
@@ -31,19 +30,30 @@ func (r *request) readBody() []byte {
 }
 
 func (r *request) rawBody() []byte {
-	tooLarge := op.Errorf(http.StatusRequestEntityTooLarge, "Request body is larger than the limit of %d MiB", op.MaxRequestSize>>20)
 	if r.in.ContentLength > op.MaxRequestSize {
-		r.refuse(tooLarge)
+		r.refuseSize()
 		return nil
 	}
-	data, err := io.ReadAll(http.MaxBytesReader(r.out, r.in.Body, op.MaxRequestSize))
+	data, err := io.ReadAll(io.LimitReader(r.in.Body, op.MaxRequestSize+1))
 	switch {
-	case errors.As(err, new(*http.MaxBytesError)):
-		r.refuse(tooLarge)
+	case len(data) > op.MaxRequestSize:
+		r.refuseSize()
 	case err != nil:
 		r.refuse(op.BadRequest("Failed to read the request body: %v", err))
 	}
 	return data
+}
+
+// maxDiscarded bounds what is read, and not kept, of a body that is too large.
+const maxDiscarded = 8 * op.MaxRequestSize
+
+// refuseSize first lets the client finish. Many read no answer until they have
+// sent everything, and would see only a broken connection.
+func (r *request) refuseSize() {
+	if r.in.ContentLength <= maxDiscarded && r.in.Header.Get("Expect") == "" {
+		_, _ = io.CopyN(io.Discard, r.in.Body, maxDiscarded) // the answer is the same either way
+	}
+	r.refuse(op.Errorf(http.StatusRequestEntityTooLarge, "Request body is larger than the limit of %d MiB", op.MaxRequestSize>>20))
 }
 
 func decode[T any](r *request, data []byte) *T {

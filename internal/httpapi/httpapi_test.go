@@ -174,11 +174,13 @@ func TestPayloadsAreCompressedOnlyInStorage(t *testing.T) {
 
 func TestBodiesAreLimited(t *testing.T) {
 	for _, declared := range []int64{op.MaxRequestSize + 1, -1} {
-		req := httptest.NewRequest(http.MethodPut, "/v1/jobs", strings.NewReader(strings.Repeat(" ", op.MaxRequestSize+1)))
+		body := strings.NewReader(strings.Repeat(" ", op.MaxRequestSize+100))
+		req := httptest.NewRequest(http.MethodPut, "/v1/jobs", body)
 		req.ContentLength = declared
 		w := new(fixture).send(req)
 		must.Eq(t, http.StatusRequestEntityTooLarge, w.Code)
 		must.StrContains(t, w.Body.String(), "32 MiB")
+		must.Zero(t, body.Len(), must.Sprint("the client could not finish sending"))
 	}
 }
 
