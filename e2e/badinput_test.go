@@ -119,6 +119,16 @@ func TestDeeplyNestedValuesNeverReachTheLog(t *testing.T) {
 	must.StrContains(t, a.Run("job", "status"), "app")
 }
 
+func TestResourcesCannotAddUpToNothing(t *testing.T) {
+	t.Parallel()
+	harness.DroverOnly(t)
+	a := harness.Start(t, harness.Options{Server: true})
+	job := harness.Batch("app", "true")
+	job.TaskGroups[0].Tasks[0].Resources.MemoryMB = new(1 << 62) // four of these overflow to 0
+	_, _, err := a.API.Jobs().Register(job, nil)
+	must.ErrorContains(t, err, "no resource may be over")
+}
+
 func TestTheFileAPIKeepsToTheAllocation(t *testing.T) {
 	t.Parallel()
 	a := harness.Single(t)

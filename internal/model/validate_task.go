@@ -53,7 +53,11 @@ func (t *Task) validateName() (problems Problems) {
 	return problems
 }
 
+// maxAsk bounds an amount of CPU, memory or disk, so that no sum of them wraps round to one that fits.
+const maxAsk = 1 << 40
+
 func (r *Resources) validate() (problems Problems) {
+	problems.addIf(max(r.CPU, r.Cores, r.MemoryMB, r.MemoryMaxMB) > maxAsk, "no resource may be over %d", maxAsk)
 	problems.addIf(r.Cores > 0 && r.CPU > 0, "Task can only ask for 'cpu' or 'cores' resource, not both.")
 	problems.addIf(r.CPU < 0 || r.CPU == 0 && r.Cores == 0, "minimum CPU value is 1; got %d", r.CPU)
 	problems.addIf(r.Cores < 0, "Cores value (%d) cannot be negative", r.Cores)
