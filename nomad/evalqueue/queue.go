@@ -7,8 +7,11 @@
 package evalqueue
 
 import (
+	"cmp"
 	"container/heap"
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -77,7 +80,7 @@ func (q *Queue) observe(changes *state.Changes) {
 	}
 	if makesRoom(changes) {
 		q.roomAt = changes.After.Index()
-		for _, eval := range q.blocked {
+		for _, eval := range slices.SortedFunc(maps.Values(q.blocked), byAge) {
 			q.enqueue(eval)
 		}
 		clear(q.blocked)
@@ -87,6 +90,8 @@ func (q *Queue) observe(changes *state.Changes) {
 		q.signal()
 	}
 }
+
+func byAge(a, b *model.Evaluation) int { return cmp.Compare(a.CreateIndex, b.CreateIndex) }
 
 // makesRoom reports whether something that could not be placed before might be now.
 func makesRoom(changes *state.Changes) bool {

@@ -1,6 +1,7 @@
 package evalqueue
 
 import (
+	"fmt"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -69,6 +70,24 @@ func TestBlockedEvaluationWaitsForRoom(t *testing.T) {
 	w.AddNode()
 	q.End(turn, plan.Blocked)
 	expect(t, q, plan.Blocked.ID)
+}
+
+func TestBlockedEvaluationsGetRoomOldestFirst(t *testing.T) {
+	w := statetest.New(t)
+	var blocked []string
+	for i := range 20 {
+		plan := w.Plan(register(w, fmt.Sprint("job", i), 50))
+		statetest.Do(w, state.NewApplyPlan(plan))
+		blocked = append(blocked, plan.Blocked.ID)
+	}
+	q := follow(t, w)
+	for _, id := range blocked {
+		q.End(expect(t, q, id), w.Plan(id).Eval)
+	}
+	w.AddNode()
+	for _, id := range blocked {
+		expect(t, q, id)
+	}
 }
 
 func TestDelayedEvaluationComesAtItsTime(t *testing.T) {
