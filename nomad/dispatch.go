@@ -26,10 +26,10 @@ type attempt func(context.Context, op.Caller) error
 
 // Call implements op.Caller.
 func (s *Server) Call(ctx context.Context, d *op.Decl, req op.Request, reply any) error {
-	direct := !req.Head().Forwarded
+	direct, began := !req.Head().Forwarded, time.Now()
 	err := s.dispatch(ctx, d, req, func(ctx context.Context, c op.Caller) error { return c.Call(ctx, d, req, reply) })
 	if err == nil && direct {
-		s.nodes.learn(ctx, d, req)
+		s.nodes.learn(ctx, d, req, began)
 	}
 	return err
 }

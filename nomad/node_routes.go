@@ -17,33 +17,44 @@ const holderWait = 5 * time.Second
 // nodeRoutes holds the way to each client that is connected to this server. Servers never dial a client.
 type nodeRoutes struct {
 	mu     sync.Mutex // guards routes
-	routes map[string]op.Caller
+	routes map[string]route
+}
+
+type route struct {
+	op.Caller
+	usedAt time.Time // when the client last began a call on it
 }
 
 // AttachNode gives the server the way to the client in its own process.
-func (s *Server) AttachNode(nodeID string, client op.Caller) { s.nodes.set(nodeID, client) }
+func (s *Server) AttachNode(nodeID string, client op.Caller) {
+	s.nodes.set(nodeID, route{Caller: client, usedAt: time.Now()})
+}
 
-// set reports whether the route is a new one.
-func (n *nodeRoutes) set(nodeID string, route op.Caller) bool {
+// set reports whether the node's way has changed. The one used last wins: a
+// watch may well end on a connection that its client has long replaced.
+func (n *nodeRoutes) set(nodeID string, next route) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.routes == nil {
-		n.routes = map[string]op.Caller{}
+	old := n.routes[nodeID]
+	if next.usedAt.Before(old.usedAt) {
+		return false
 	}
-	changed := n.routes[nodeID] != route
-	n.routes[nodeID] = route
-	return changed
+	if n.routes == nil {
+		n.routes = map[string]route{}
+	}
+	n.routes[nodeID] = next
+	return old.Caller != next.Caller
 }
 
 func (n *nodeRoutes) get(nodeID string) (op.Caller, bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	route, ok := n.routes[nodeID]
-	return route, ok
+	return route.Caller, ok
 }
 
-// learn makes the session of a call that succeeded a node's, if only that node could have made it. The newest wins.
-func (n *nodeRoutes) learn(ctx context.Context, d *op.Decl, req op.Request) {
+// learn makes the session of a call that succeeded a node's, if only that node could have made it.
+func (n *nodeRoutes) learn(ctx context.Context, d *op.Decl, req op.Request, began time.Time) {
 	var nodeID string
 	switch d {
 	case op.RegisterNode.Decl:
@@ -56,13 +67,13 @@ func (n *nodeRoutes) learn(ctx context.Context, d *op.Decl, req op.Request) {
 		return
 	}
 	peer, _ := wire.PeerFrom(ctx)
-	if peer.Session == nil || !n.set(nodeID, peer.Session) {
+	if peer.Session == nil || !n.set(nodeID, route{Caller: peer.Session, usedAt: began}) {
 		return
 	}
 	peer.Session.AfterEnd(func() {
 		n.mu.Lock()
 		defer n.mu.Unlock()
-		if n.routes[nodeID] == peer.Session {
+		if n.routes[nodeID].Caller == peer.Session {
 			delete(n.routes, nodeID)
 		}
 	})
