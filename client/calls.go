@@ -140,6 +140,7 @@ func (c *Client) handle() {
 	c.handleIdentity()
 	c.handleExec()
 	c.handleStats()
+	c.mux.Logger = c.config.Logger
 	allocfs.Register(&c.mux, c.files)
 	op.Handle(&c.mux, op.ReadNodeMeta, c.readMeta)
 	op.Handle(&c.mux, op.ApplyNodeMeta, c.applyMeta)

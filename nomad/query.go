@@ -97,11 +97,19 @@ func matchEither[Row, Shown any](filter *bexpr.Evaluator, row *Row, shown *Shown
 	if filter == nil {
 		return true, nil
 	}
-	matches, err := filter.Evaluate(row)
+	matches, err := evaluate(filter, row)
 	if err != nil {
-		if matches, shownErr := filter.Evaluate(shown); shownErr == nil {
+		if matches, shownErr := evaluate(filter, shown); shownErr == nil {
 			return matches, nil
 		}
+	}
+	return matches, err
+}
+
+// evaluate is filter.Evaluate, which panics at some operators on a field that is null.
+func evaluate(filter *bexpr.Evaluator, row any) (matches bool, err error) {
+	if op.Contain(func() error { matches, err = filter.Evaluate(row); return nil }) != nil {
+		return false, errors.New("an operator of the filter does not suit its field, which may be null")
 	}
 	return matches, err
 }

@@ -95,6 +95,7 @@ func (s *Server) open(dialer wire.Dialer) error {
 }
 
 func (s *Server) addHandlers() {
+	s.handlers.Logger = s.logger
 	s.handleJobWrites()
 	s.handleJobReads()
 	s.handleJobVersions()

@@ -2,14 +2,20 @@ package op
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
+
+	"github.com/hashicorp/go-hclog"
 )
 
 // Mux is the Caller that answers operations itself, by function call. Fill it
-// before its first use. The zero value is empty.
+// before its first use. The zero value is empty. A handler that panics fails only its own call.
 type Mux struct {
+	// Logger, if set, is told of each bug that a call meets.
+	Logger hclog.Logger
+
 	unary   map[*Decl]func(context.Context, Request, any) error
 	streams map[*Decl]func(context.Context, Request, io.ReadWriter)
 }
@@ -46,7 +52,15 @@ func (m *Mux) Call(ctx context.Context, d *Decl, req Request, reply any) error {
 	if !ok {
 		return fmt.Errorf("%w %s", ErrUnknownMethod, d.Name)
 	}
-	return answer(ctx, req, reply)
+	return m.contain(d, func() error { return answer(ctx, req, reply) })
+}
+
+func (m *Mux) contain(d *Decl, handler func() error) error {
+	err := Contain(handler)
+	if bug, ok := errors.AsType[*BugError](err); ok && m.Logger != nil {
+		m.Logger.Error("an operation met a bug", "method", d.Name, "cause", bug.Cause, "stack", bug.Stack)
+	}
+	return err
 }
 
 // Open implements Caller.
@@ -62,7 +76,9 @@ func (m *Mux) Open(ctx context.Context, d *Decl, req Request) (io.ReadWriteClose
 	go func() {
 		defer close(done)
 		defer cancel()
-		serve(ctx, req, far)
+		if err := m.contain(d, func() error { serve(ctx, req, far); return nil }); err != nil {
+			_ = WriteErrorFrame(far, err) // fails only if the caller has left
+		}
 	}()
 	return &localStream{Conn: near, cancel: cancel, done: done}, nil
 }

@@ -112,12 +112,16 @@ func (s *Session) Close() error {
 
 // Call implements op.Caller. An error that the other end returned is an op.RemoteError.
 func (s *Session) Call(ctx context.Context, d *op.Decl, req op.Request, reply any) error {
+	call, err := encodeCall(s.nameOf(d), req)
+	if err != nil {
+		return err
+	}
 	c, err := s.unaryStream(ctx)
 	if err != nil {
 		return err
 	}
 	stop := context.AfterFunc(ctx, func() { c.Close() })
-	answer, err := exchange(c, callHeader{ServiceMethod: s.nameOf(d)}, req, reply)
+	answer, err := exchange(c, call, reply)
 	if abandoned := !stop(); abandoned && err != nil {
 		return context.Cause(ctx)
 	} else if err != nil {
@@ -132,8 +136,17 @@ func (s *Session) Call(ctx context.Context, d *op.Decl, req op.Request, reply an
 	return nil
 }
 
-func exchange(c *channel, header callHeader, req op.Request, reply any) (answer replyHeader, err error) {
-	if err := c.send(header, req); err != nil {
+// encodeCall refuses a request that the other end would stop reading, which would leave the sender waiting to finish it.
+func encodeCall(method string, req op.Request) ([]byte, error) {
+	call, err := msgpack.Marshal(callHeader{ServiceMethod: method}, req)
+	if len(call) > op.MaxRequestSize {
+		return nil, op.BadRequest("bad %s request: %v: the limit is %d bytes", method, msgpack.ErrTooLarge, op.MaxRequestSize)
+	}
+	return call, err
+}
+
+func exchange(c *channel, call []byte, reply any) (answer replyHeader, err error) {
+	if _, err := c.Write(call); err != nil {
 		return answer, err
 	}
 	if err := msgpack.Read(c.in, &answer, maxReplySize); err != nil {

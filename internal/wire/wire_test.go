@@ -79,11 +79,31 @@ func TestErrorsKeepTheirMeaningAndTheSession(t *testing.T) {
 	must.ErrorIs(t, err, op.ErrUnknownMethod)
 
 	_, err = getJob(t, session, "panic")
-	must.ErrorIs(t, err, io.EOF)
+	must.ErrorContains(t, err, "internal error")
+
+	// A blocking query has a watcher, which waits for the caller's next move.
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	defer cancel()
+	_, err = op.GetJob.Call(ctx, session, &op.JobRequest{JobID: "panic", QueryOptions: op.QueryOptions{MinQueryIndex: 1}})
+	must.ErrorContains(t, err, "internal error")
+
+	_, err = op.GetJob.Call(ctx, session, &op.JobRequest{JobID: strings.Repeat("x", op.MaxRequestSize)})
+	status, message = op.Status(err)
+	must.Eq(t, http.StatusBadRequest, status)
+	must.StrContains(t, message, "the limit is 33554432 bytes")
 
 	reply, err := getJob(t, session, "web")
 	must.NoError(t, err)
 	must.Eq(t, "web", reply.Job.ID)
+}
+
+func TestAPanicInAStreamCostsThatStreamOnly(t *testing.T) {
+	mux := &op.Mux{}
+	op.HandleFrames(mux, op.StreamLogs, func(context.Context, *op.LogsRequest, func([]byte) error) error { panic("a bug") })
+	var last error
+	for _, last = range op.StreamLogs.Frames(t.Context(), dial(t, Dialer{}, listen(t, &Listener{Handler: mux})), &op.LogsRequest{}) {
+	}
+	must.ErrorContains(t, last, "internal error")
 }
 
 func TestAbandonedBlockingQueryEndsItsHandler(t *testing.T) {

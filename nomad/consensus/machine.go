@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 
+	"github.com/drover-sched/drover/internal/op"
 	"github.com/drover-sched/drover/nomad/state"
 )
 
@@ -24,7 +25,7 @@ func (m *machine) Apply(entry *raft.Log) any {
 		// Skipping the entry would set this server's state apart from the others', unnoticed.
 		panic("cannot apply the Raft log: " + err.Error())
 	}
-	if bug, ok := errors.AsType[*state.BugError](outcome.Err); ok {
+	if bug, ok := errors.AsType[*op.BugError](outcome.Err); ok {
 		m.logger.Error("an entry could not be applied, and changed nothing", "index", entry.Index, "cause", bug.Cause, "stack", bug.Stack)
 	}
 	return outcome

@@ -6,10 +6,10 @@ import (
 	"context"
 	"fmt"
 	"reflect"
-	"runtime/debug"
 	"time"
 
 	"github.com/drover-sched/drover/internal/msgpack"
+	"github.com/drover-sched/drover/internal/op"
 	"github.com/drover-sched/drover/internal/uuid"
 )
 
@@ -193,25 +193,18 @@ func (s *Store) apply(index uint64, entry []byte) (Outcome, error) {
 	return Outcome{Index: index, Err: err, result: result}, nil
 }
 
-// transact commits what run does, unless it fails. A panic becomes an error:
+// transact commits what run does, unless it fails. A panic becomes an op.BugError:
 // left alone it would stop every server, and again at each replay.
 func transact(tx *Txn, run applier) (result any, err error) {
 	defer tx.txn.Abort()
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = &BugError{Cause: fmt.Sprint(cause), Stack: string(debug.Stack())}
+	err = op.Contain(func() (err error) {
+		if result, err = run(tx); err == nil {
+			tx.commit()
 		}
-	}()
-	if result, err = run(tx); err == nil {
-		tx.commit()
-	}
+		return err
+	})
 	return result, err
 }
-
-// BugError is the outcome of an entry whose apply panicked. It changed nothing.
-type BugError struct{ Cause, Stack string }
-
-func (e *BugError) Error() string { return "internal error: " + e.Cause }
 
 func decode(entry []byte) (header entryHeader, run applier, err error) {
 	in := msgpack.NewDecoder(bytes.NewReader(entry))

@@ -13,6 +13,7 @@ import (
 
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/model/modeltest"
+	"github.com/drover-sched/drover/internal/op"
 	"github.com/drover-sched/drover/nomad/state"
 	"github.com/drover-sched/drover/nomad/state/statetest"
 )
@@ -55,7 +56,7 @@ func (h *history) Append(ctx context.Context, entry []byte) (state.Outcome, erro
 	must.NoError(h.t, err)
 	_, err = h.follower.Apply(outcome.Index, entry)
 	must.NoError(h.t, err)
-	if bug, isBug := outcome.Err.(*state.BugError); isBug { //nolint:errorlint // never wrapped
+	if bug, isBug := outcome.Err.(*op.BugError); isBug { //nolint:errorlint // never wrapped
 		h.t.Fatal(bug.Cause, bug.Stack)
 	}
 	h.audit.follow(before, h.Read())
