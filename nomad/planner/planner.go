@@ -5,10 +5,8 @@ package planner
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"math/rand/v2"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -16,6 +14,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/internal/op"
 	"github.com/drover-sched/drover/internal/uuid"
 	"github.com/drover-sched/drover/nomad/evalqueue"
 	"github.com/drover-sched/drover/nomad/state"
@@ -26,7 +25,7 @@ import (
 const (
 	// maxAttempts bounds the passes in a row of which nothing could be stored.
 	maxAttempts = 5
-	// conflictPause is the rest after those, and after an evaluation could not even be failed.
+	// conflictPause is the rest after those, and after a write that failed.
 	conflictPause = time.Second
 )
 
@@ -72,14 +71,17 @@ func (p *Planner) process(ctx context.Context, id string) *model.Evaluation {
 	if !ok {
 		return nil
 	}
-	p.Logger.Error("evaluation failed", "eval_id", id, "namespace", eval.Namespace, "job_id", eval.JobID, "error", err)
-	giveUp := state.GiveUpEval{EvalID: id, Reason: err.Error(), Retry: retryOf(eval, err, time.Now())}
-	if _, _, err := state.Commit(ctx, p.Log, giveUp); err != nil {
-		again := *eval
-		again.WaitUntil, again.SnapshotIndex = time.Now().Add(conflictPause), 0
-		return &again
+	p.Logger.Error("cannot finish an evaluation", "eval_id", id, "namespace", eval.Namespace, "job_id", eval.JobID, "error", err)
+	// Any other error is the log's, and no fault of this evaluation.
+	if _, bug := errors.AsType[*op.BugError](err); bug || errors.Is(err, errConflicts) {
+		giveUp := state.GiveUpEval{EvalID: id, Reason: err.Error(), Retry: retryOf(eval, err, time.Now())}
+		if _, _, err := state.Commit(ctx, p.Log, giveUp); err == nil {
+			return nil
+		}
 	}
-	return nil
+	again := *eval
+	again.WaitUntil, again.SnapshotIndex = time.Now().Add(conflictPause), 0
+	return &again
 }
 
 // retryOf returns the evaluation that follows a failed one.
@@ -143,22 +145,19 @@ func changesNothing(plan *model.Plan, now *state.Reader) bool {
 
 // Plan makes one pass over the state, and stores nothing. A bug in the scheduler costs one evaluation.
 func (p *Planner) Plan(now *state.Reader, eval *model.Evaluation) (plan *model.Plan, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			p.Logger.Error("scheduler panicked", "cause", cause, "stack", string(debug.Stack()))
-			err = fmt.Errorf("internal error in the scheduler: %v", cause)
-		}
-	}()
-	began := time.Now()
-	plan = scheduler.Schedule(scheduler.Pass{
-		State: now, Fleet: p.fleetAt(now), Eval: eval, Now: began,
-		Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())), NewID: uuid.New,
+	err = op.Contain(func() error {
+		began := time.Now()
+		plan = scheduler.Schedule(scheduler.Pass{
+			State: now, Fleet: p.fleetAt(now), Eval: eval, Now: began,
+			Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())), NewID: uuid.New,
+		})
+		shareTime(plan, time.Since(began))
+		return nil
 	})
-	shareTime(plan, time.Since(began))
-	if plan.Blocked != nil {
-		plan.Blocked.SnapshotIndex = now.Index()
+	if bug, ok := errors.AsType[*op.BugError](err); ok {
+		p.Logger.Error("scheduler panicked", "cause", bug.Cause, "stack", bug.Stack)
 	}
-	return plan, nil
+	return plan, err
 }
 
 // shareTime divides a pass's duration among its searches for a node, since the scheduler reads no clock.

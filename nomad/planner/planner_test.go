@@ -69,7 +69,7 @@ func TestAnEvaluationOutlivesFailedWrites(t *testing.T) {
 			log.failures.Store(failures)
 			node := w.AddNode()
 			statetest.Do(w, state.RegisterJob{Job: modeltest.BatchJob()})
-			plan(t, w, log, 10*time.Minute)
+			plan(t, w, log, 10*time.Second)
 			must.Len(t, 1, slices.Collect(w.Read().NodeAllocs(node.ID)))
 		})
 	}

@@ -2,7 +2,6 @@ package state
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/drover-sched/drover/internal/model"
@@ -46,11 +45,8 @@ func (c ApplyPlan) apply(tx *Txn) (PlanApplied, error) {
 		jobIndex = job.JobModifyIndex
 	}
 	// A plan that stores anything writes its evaluation, so none can apply twice.
-	if !ok || eval.ModifyIndex != plan.Eval.ModifyIndex || jobIndex != plan.JobModifyIndex {
+	if !ok || eval.ModifyIndex != plan.Eval.ModifyIndex || jobIndex != plan.JobModifyIndex || !c.attachJobs(tx) {
 		return PlanApplied{}, nil
-	}
-	if err := c.attachJobs(tx); err != nil {
-		return PlanApplied{}, err
 	}
 	admitted := tx.admit(plan)
 	whole := len(admitted.Place) == len(plan.Place)
@@ -75,19 +71,19 @@ func (c ApplyPlan) apply(tx *Txn) (PlanApplied, error) {
 	return PlanApplied{Whole: true, Placed: len(admitted.Place)}, nil
 }
 
-// attachJobs points each placement to its stored job version.
-func (c ApplyPlan) attachJobs(tx *Txn) error {
+// attachJobs points each placement to its stored job version, unless one has been collected since the pass.
+func (c ApplyPlan) attachJobs(tx *Txn) bool {
 	var job *model.Job
 	for i, alloc := range c.Plan.Place {
 		if job == nil || job.JobModifyIndex != c.JobIndexes[i] {
 			var ok bool
 			if job, ok = tx.jobAt(alloc.JobKey(), c.JobIndexes[i]); !ok {
-				return fmt.Errorf("job %q no longer has the version of index %d", alloc.JobID, c.JobIndexes[i])
+				return false
 			}
 		}
 		alloc.Job = job
 	}
-	return nil
+	return true
 }
 
 // jobAt finds a job version among those that are kept, or that an allocation still runs.
@@ -129,13 +125,22 @@ func (tx *Txn) storePlan(plan *model.Plan, job *model.Job) {
 	evicted, signingKeyID := map[model.NamespacedID]bool{}, tx.ActiveKeyID()
 	for _, alloc := range plan.Place {
 		tx.evictFor(alloc, evicted)
-		if previous, ok := tx.Alloc(alloc.PreviousAllocation); ok {
-			linked := *previous
-			linked.NextAllocation = alloc.ID
-			tx.writeAlloc(previous, &linked)
-		}
+		tx.linkToPrevious(alloc)
 		alloc.AllocModifyIndex, alloc.SigningKeyID = tx.index, signingKeyID
 		tx.writeAlloc(nil, alloc)
+	}
+}
+
+// linkToPrevious records a placement in the allocation that it follows. It makes no needless read: after
+// one, memdb copies the path to the next write afresh, and with many copies its commit walks the whole table.
+func (tx *Txn) linkToPrevious(alloc *model.Allocation) {
+	if alloc.PreviousAllocation == "" {
+		return
+	}
+	if previous, ok := tx.Alloc(alloc.PreviousAllocation); ok {
+		linked := *previous
+		linked.NextAllocation = alloc.ID
+		tx.writeAlloc(previous, &linked)
 	}
 }
 
