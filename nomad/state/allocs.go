@@ -13,8 +13,10 @@ var (
 			encodedBy(saveAlloc, loadAlloc)
 
 	allocsByAge  = newIndex("age", func(a *model.Allocation) key { return allocBirth(a).key() })
-	allocsByJob  = newIndex("job", func(a *model.Allocation) key { return jobKey(a.JobKey()).flag(a.Terminal()) })
 	allocsByNode = newIndex("node", func(a *model.Allocation) key { return keyOf(a.NodeID) })
+	allocsByJob  = newIndex("job", func(a *model.Allocation) key {
+		return jobKey(a.JobKey()).flag(a.Terminal()).number(a.Job.JobModifyIndex)
+	})
 )
 
 func allocBirth(a *model.Allocation) birth {
@@ -37,6 +39,23 @@ func (r *Reader) JobAllocs(id model.NamespacedID) iter.Seq[*model.Allocation] {
 // LiveJobAllocs yields those that are not terminal.
 func (r *Reader) LiveJobAllocs(id model.NamespacedID) iter.Seq[*model.Allocation] {
 	return allocsByJob.scan(r, jobKey(id).flag(false))
+}
+
+// allocsOfOtherVersions yields a job's live allocations that do not run the version
+// of that JobModifyIndex. They are at the two ends of its range, so the rest cost nothing.
+func (r *Reader) allocsOfOtherVersions(id model.NamespacedID, jobModifyIndex uint64) iter.Seq[*model.Allocation] {
+	return func(yield func(*model.Allocation) bool) {
+		for _, newer := range []bool{false, true} {
+			for alloc := range allocsByJob.scanFrom(r, jobKey(id).flag(false), nil, newer) {
+				if runs := alloc.Job.JobModifyIndex; runs == jobModifyIndex || (runs > jobModifyIndex) != newer {
+					break
+				}
+				if !yield(alloc) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // NodeAllocs yields the allocations on a node.

@@ -21,7 +21,9 @@ func (tx *Txn) settleDeployments() {
 
 func (tx *Txn) stepDeployment(d *model.Deployment) {
 	judged, unhealthy := tx.verdicts(d)
-	switch rollout.Next(d, tx.LiveJobAllocs(d.JobKey()), unhealthy) {
+	switch rollout.Next(d, rollout.Allocs{
+		Live: tx.LiveJobAllocs(d.JobKey()), OfOtherVersions: tx.allocsOfOtherVersions(d.JobKey(), d.JobSpecModifyIndex), Unhealthy: unhealthy,
+	}) {
 	case rollout.Wait:
 	case rollout.Evaluate:
 		if judged {

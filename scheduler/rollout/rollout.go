@@ -23,23 +23,29 @@ const (
 	Fail
 )
 
-// Next decides the step after a change to a deployment. Live yields the
-// allocations of its job that are not terminal; unhealthy holds those of the
-// deployment that were just found so.
-func Next(d *model.Deployment, live iter.Seq[*model.Allocation], unhealthy []*model.Allocation) Step {
+// Allocs are the allocations of a deployment's job.
+type Allocs struct {
+	Live            iter.Seq[*model.Allocation] // not terminal
+	OfOtherVersions iter.Seq[*model.Allocation] // live, and not of the version that is rolled out
+	Unhealthy       []*model.Allocation         // of the deployment, and just found so
+}
+
+// Next decides the step after a change to a deployment. It runs for every
+// verdict, so it goes through Live only when a promotion may be due.
+func Next(d *model.Deployment, allocs Allocs) Step {
 	switch {
 	case !d.Active():
 		return Wait
-	case slices.ContainsFunc(unhealthy, func(a *model.Allocation) bool { return beyondRepair(d, a) }):
+	case slices.ContainsFunc(allocs.Unhealthy, func(a *model.Allocation) bool { return beyondRepair(d, a) }):
 		return Fail
 	case d.Status == model.DeploymentPaused:
 		return Wait
-	case promotesItself(d) && CheckPromotion(d, live, nil) == nil:
+	case promotesItself(d) && !awaitsCanaries(d) && CheckPromotion(d, allocs.Live, nil) == nil:
 		return Promote
 	}
 	outdated, perNode := false, false
-	for alloc := range live {
-		if d.TaskGroups[alloc.TaskGroup] != nil && alloc.ClientStatus != model.ClientUnknown && alloc.Job.JobModifyIndex != d.JobSpecModifyIndex {
+	for alloc := range allocs.OfOtherVersions {
+		if d.TaskGroups[alloc.TaskGroup] != nil && alloc.ClientStatus != model.ClientUnknown {
 			outdated, perNode = true, alloc.Job.Type.PerNode()
 			break
 		}
@@ -48,7 +54,7 @@ func Next(d *model.Deployment, live iter.Seq[*model.Allocation], unhealthy []*mo
 	// A system job's allocation on an ineligible node is never updated, and is not waited for.
 	case allHealthy(d) && (!outdated || perNode):
 		return Succeed
-	case outdated || len(unhealthy) > 0:
+	case outdated || len(allocs.Unhealthy) > 0:
 		return Evaluate
 	}
 	return Wait
@@ -89,6 +95,10 @@ func Unpromoted(d *model.Deployment, only []string) []string {
 func promotesItself(d *model.Deployment) bool {
 	groups := Unpromoted(d, nil)
 	return len(groups) > 0 && !slices.ContainsFunc(groups, func(name string) bool { return !d.TaskGroups[name].AutoPromote })
+}
+
+func awaitsCanaries(d *model.Deployment) bool {
+	return slices.ContainsFunc(Unpromoted(d, nil), func(name string) bool { return OwesProgress(d.TaskGroups[name]) })
 }
 
 // RunningDescription describes a deployment that is running.
