@@ -74,10 +74,11 @@ func TestWhatASweepLeaves(t *testing.T) {
 }
 
 func TestALargeSweepGoesInSmallEntries(t *testing.T) {
-	w, job := statetest.New(t), modeltest.ServiceJob()
+	w, job := statetest.New(t), modeltest.BatchJob()
+	job.TaskGroups[0].Count = 0
 	for i := range 2 * maxRows {
 		job.ID = fmt.Sprint("job", i%3)
-		evalID := statetest.Do(w, state.DeregisterJob{Job: job.Key()}).EvalID
+		evalID := statetest.Do(w, state.RegisterJob{Job: job}).EvalID
 		statetest.Do(w, state.NewApplyPlan(w.Plan(evalID)))
 	}
 	var entries []int

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -104,7 +105,13 @@ func TestCleanStart(t *testing.T) {
 	task.Start()
 	task.Wait()
 	const none = "0000000000000000"
-	must.Eq(t, []string{"1000", "0", "1", "2", "3", "/", "\xff", "SigBlk:", none, "SigIgn:", none}, strings.Fields(task.Log(allocdir.Stdout, 0)))
+	said := strings.Fields(task.Log(allocdir.Stdout, 0))
+	must.Eq(t, []string{"1000", "0", "1", "2", "3", "/", "\xff", "SigBlk:", none, "SigIgn:"}, said[:len(said)-1])
+
+	// Signals 32 and 33 are the C library's own. It leaves them ignored in what it spawns, as under make, and Go cannot catch them.
+	ignored, err := strconv.ParseUint(said[len(said)-1], 16, 64)
+	must.NoError(t, err)
+	must.Zero(t, ignored&^(0b11<<31))
 }
 
 func TestUser(t *testing.T) {
