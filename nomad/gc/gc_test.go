@@ -82,7 +82,7 @@ func TestALargeSweepGoesInSmallEntries(t *testing.T) {
 		statetest.Do(w, state.NewApplyPlan(w.Plan(evalID)))
 	}
 	var entries []int
-	defer w.Subscribe(func(*state.Reader) {}, func(c *state.Changes) { entries = append(entries, len(c.Evals)) })()
+	defer w.Subscribe(func(*state.Reader) {}, func(c *state.Changes) { entries = append(entries, len(c.Evals)+len(c.Jobs)) })()
 
 	must.NoError(t, Sweep(t.Context(), w.Store, w, Ages{}, w.Now))
 	must.SliceEmpty(t, w.Read().JobKeys())
