@@ -68,6 +68,8 @@ func (tx *Txn) cancelSuperseded(pass *model.Evaluation) {
 			continue
 		case other.Status == model.EvalBlocked:
 			why = "evaluation " + pass.ID + " took its place"
+		case pass.Type == model.JobTypeSystem && other.TriggeredBy != pass.TriggeredBy:
+			continue // the trigger decides whether its failed allocations are replaced
 		case other.WaitUntil.IsZero() && !awaited(other.TriggeredBy):
 			why = "canceled after more recent eval was processed"
 		default:

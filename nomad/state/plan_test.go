@@ -91,3 +91,17 @@ func TestAJobHasOneBlockedEvaluation(t *testing.T) {
 	statetest.Do(w, state.NewApplyPlan(w.Plan(statetest.Do(w, state.DeregisterJob{Job: job.Key()}).EvalID)))
 	must.Eq(t, 0, blocked())
 }
+
+func TestAPassThatRetriesNothingLeavesASystemJobsOtherEvaluations(t *testing.T) {
+	w := statetest.New(t)
+	node, job := w.AddNode(), modeltest.SystemJob()
+	w.Report(model.ClientFailed, w.Run(job)...)
+	statetest.Do(w, state.EvaluateNode{NodeID: node.ID})
+
+	d, ok := w.Read().LatestDeployment(job.Key())
+	must.True(t, ok)
+	resumed := statetest.Do(w, state.PauseDeployment{ID: d.ID})
+	statetest.Do(w, state.NewApplyPlan(w.Plan(resumed.EvalID)))
+	w.Schedule()
+	must.Len(t, 1, slices.Collect(w.Read().LiveJobAllocs(job.Key())))
+}
