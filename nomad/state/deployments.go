@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/drover-sched/drover/internal/deep"
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/op"
 )
@@ -117,9 +118,6 @@ func (tx *Txn) countInDeployment(c Change[model.Allocation]) {
 	if joined {
 		group.PlacedAllocs++
 	}
-	if joined && alloc.DeploymentStatus.IsCanary() {
-		group.PlacedCanaries = append(slices.Clip(group.PlacedCanaries), alloc.ID)
-	}
 	if healthy > 0 || group.RequireProgressBy.IsZero() {
 		tx.renewDeadline(&group)
 	}
@@ -127,6 +125,24 @@ func (tx *Txn) countInDeployment(c Change[model.Allocation]) {
 	d.TaskGroups = cloned(old.TaskGroups)
 	d.TaskGroups[alloc.TaskGroup] = &group
 	tx.writeDeployment(old, &d)
+}
+
+// listCanaries adds those of a plan's placements to their deployment. It does so in one write, since each copies the list.
+func (tx *Txn) listCanaries(placed []*model.Allocation) {
+	canaries := where(slices.Values(placed), func(a *model.Allocation) bool { return a.DeploymentStatus.IsCanary() })
+	canary, found := first(canaries)
+	if !found {
+		return
+	}
+	if old, ok := tx.Deployment(canary.DeploymentID); ok {
+		d := deep.Copy(old)
+		for alloc := range canaries {
+			if group := d.TaskGroups[alloc.TaskGroup]; group != nil {
+				group.PlacedCanaries = append(group.PlacedCanaries, alloc.ID)
+			}
+		}
+		tx.writeDeployment(old, d)
+	}
 }
 
 // rise returns 1 for a flag that was set, -1 for one that was cleared, and otherwise 0.

@@ -73,6 +73,7 @@ func TestCanariesWaitForPromotion(t *testing.T) {
 	promote := state.PromoteDeployment{ID: r.deployment().ID}
 	_, err := statetest.Try(r.World, promote)
 	must.ErrorContains(t, err, "0/2 healthy")
+	must.Len(t, 2, r.deployment().TaskGroups[storedJob(t, r.World, r.job).TaskGroups[0].Name].PlacedCanaries)
 
 	r.judge(true, 2)
 	r.Now = r.Now.Add(24 * time.Hour)

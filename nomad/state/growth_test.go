@@ -66,3 +66,21 @@ func BenchmarkApplyPlan(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkCanaries measures a blue-green update, whose memory must grow no faster than its size.
+func BenchmarkCanaries(b *testing.B) {
+	for _, size := range []int{500, 5000} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				b.StopTimer()
+				w, job := roomyWorld(b, 2*size), tinyService("web", size)
+				w.Run(job)
+				b.StartTimer()
+				must.Len(b, 2*size, w.Run(edited(job, func(j *model.Job) {
+					j.Meta, j.TaskGroups[0].Update.Canary = map[string]string{"v": "2"}, size
+				})))
+			}
+		})
+	}
+}

@@ -129,6 +129,7 @@ func (tx *Txn) storePlan(plan *model.Plan, job *model.Job) {
 		alloc.AllocModifyIndex, alloc.SigningKeyID = tx.index, signingKeyID
 		tx.writeAlloc(nil, alloc)
 	}
+	tx.listCanaries(plan.Place)
 }
 
 // linkToPrevious records a placement in the allocation that it follows. It makes no needless read: after
