@@ -54,9 +54,11 @@ func keepServerFields(node, from *model.Node) {
 //
 // A node that was disconnected is not ready until it has said what became of
 // its allocations, since the scheduler must choose between them and their replacements.
+// If it is back before any was marked unknown, there is no choice, and its client sees no cause to report.
 func (r *Reader) StatusAfterHeartbeat(node *model.Node) model.NodeStatus {
 	owesReport := node.Status == model.NodeInitializing && node.LastAllocUpdateIndex < node.LastMissedHeartbeatIndex
-	if node.Status == model.NodeDisconnected || owesReport && r.hasAlloc(node.ID, func(*model.Allocation) bool { return true }) {
+	unknown := func(a *model.Allocation) bool { return a.ClientStatus == model.ClientUnknown }
+	if node.Status == model.NodeDisconnected || owesReport && r.hasAlloc(node.ID, unknown) {
 		return model.NodeInitializing
 	}
 	return model.NodeReady

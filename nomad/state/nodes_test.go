@@ -26,8 +26,11 @@ func TestNodeStatus(t *testing.T) {
 			{"miss", model.NodeDown}, {"register", model.NodeDown}, {"heartbeat", model.NodeReady},
 		}},
 		"disconnected until it has reported": {lostAfter: time.Hour, steps: []step{
-			{"miss", model.NodeDisconnected}, {"miss", model.NodeDisconnected},
+			{"miss", model.NodeDisconnected}, {"schedule", model.NodeDisconnected}, {"miss", model.NodeDisconnected},
 			{"heartbeat", model.NodeInitializing}, {"heartbeat", model.NodeInitializing}, {"report", model.NodeReady},
+		}},
+		"back before the scheduler has looked, with nothing to report": {lostAfter: time.Hour, steps: []step{
+			{"miss", model.NodeDisconnected}, {"heartbeat", model.NodeInitializing}, {"schedule", model.NodeInitializing}, {"heartbeat", model.NodeReady},
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -36,7 +39,9 @@ func TestNodeStatus(t *testing.T) {
 			allocs := w.Run(edited(modeltest.ServiceJob(), func(j *model.Job) {
 				j.TaskGroups[0].Disconnect = &model.DisconnectStrategy{LostAfter: tc.lostAfter}
 			}))
+			w.Report(model.ClientRunning, allocs...)
 			events := map[string]func(){
+				"schedule":  w.Schedule,
 				"miss":      func() { statetest.Do(w, state.ExpireNodes{NodeIDs: []string{node.ID}}) },
 				"register":  func() { statetest.Do(w, state.RegisterNode{Node: node}) },
 				"heartbeat": func() { statetest.Do(w, state.ReviveNode{NodeID: node.ID}) },
