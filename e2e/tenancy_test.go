@@ -50,12 +50,12 @@ func TestNamespaceBindsItsJobsAndOutlivesThem(t *testing.T) {
 	must.StrNotContains(t, a.Run("namespace", "list"), "team")
 }
 
-func TestVariableNeedsItsNamespace(t *testing.T) {
+func TestAVariableMayPrecedeItsNamespace(t *testing.T) {
 	t.Parallel()
-	harness.DroverOnly(t)
-	status, text := harness.Dev(t).HTTP(http.MethodPut, "/v1/var/key?namespace=team", `{"Path": "key", "Items": {"a": "b"}}`)
-	must.Eq(t, http.StatusBadRequest, status)
-	must.StrContains(t, text, `nonexistent namespace "team"`)
+	a := harness.Dev(t)
+	a.Run("var", "put", "-namespace", "team", "key", "a=b")
+	a.Run("namespace", "apply", "team")
+	must.StrHasPrefix(t, "b", a.Run("var", "get", "-namespace", "team", "-item", "a", "key"))
 }
 
 func TestSpecFilesAsPeopleSaveThem(t *testing.T) {

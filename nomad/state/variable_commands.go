@@ -43,11 +43,8 @@ func (g VariableGuard) find(tx *Txn, name model.VariableKey) (old, conflict *mod
 	return old, nil
 }
 
-// admitVariable refuses what has no namespace, could not be read again, or would escape a rekeying.
+// admitVariable refuses what could not be read again, or would escape a rekeying.
 func (tx *Txn) admitVariable(variable *model.SealedVariable) error {
-	if _, ok := tx.Namespace(variable.Namespace); !ok {
-		return op.BadRequest("variable %q is in nonexistent namespace %q", variable.Path, variable.Namespace)
-	}
 	if variable.KeyID != tx.ActiveKeyID() {
 		return ErrKeyRotated
 	}

@@ -74,12 +74,10 @@ func TestVariablesHoldTheirNamespace(t *testing.T) {
 	w := statetest.New(t)
 	addRootKey(w, "k", false)
 	put := state.PutVariable{Variable: sealedVariable("team", "k", "x")}
-	_, err := statetest.Try(w, put)
-	must.ErrorContains(t, err, "nonexistent namespace")
+	statetest.Do(w, put) // before there is such a namespace
 
 	statetest.Do(w, state.UpsertNamespaces{Namespaces: []*model.Namespace{{Name: "team"}}})
-	statetest.Do(w, put)
-	_, err = statetest.Try(w, state.DeleteNamespaces{Names: []string{"team"}})
+	_, err := statetest.Try(w, state.DeleteNamespaces{Names: []string{"team"}})
 	must.ErrorContains(t, err, "has variables")
 	statetest.Do(w, state.DeleteVariable{Name: put.Variable.Key()})
 	statetest.Do(w, state.DeleteNamespaces{Names: []string{"team"}})
