@@ -227,7 +227,7 @@ func TestAHostCrashHoldsOnlyWorkThatMayNotRetry(t *testing.T) {
 	harness.DroverOnly(t)
 	a := harness.Single(t)
 	retrying := harness.Service("retrying", sleeper)
-	retrying.TaskGroups[0].RestartPolicy = &api.RestartPolicy{Attempts: new(2), Delay: new(10 * time.Millisecond)}
+	retrying.TaskGroups[0].RestartPolicy = &api.RestartPolicy{Attempts: new(1), Delay: new(10 * time.Minute)}
 	j, other := track(t, a, harness.Service("app", sleeper)), track(t, a, retrying)
 	crashed, survivor := j.firstRunning(), other.firstRunning()
 	tasks := []int{a.PID(crashed), a.PID(survivor)}
@@ -247,6 +247,7 @@ func TestAHostCrashHoldsOnlyWorkThatMayNotRetry(t *testing.T) {
 		}
 		return nil
 	})
+	must.Zero(t, other.alloc(survivor.ID).TaskStates[retrying.TaskGroups[0].Tasks[0].Name].Restarts)
 	held := heldJob{j, crashed}
 	held.expectStarts(1)
 	must.Eq(t, tasks[0], a.PID(crashed))

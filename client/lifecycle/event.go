@@ -44,7 +44,7 @@ type (
 		Run
 		Exit driver.Exit
 	}
-	// Vanished answers Watch for a run that went down with the host.
+	// Vanished answers Watch for a run that a new agent finds gone without an exit status, as after a host crash.
 	Vanished struct{ Run }
 
 	// Noted records an event of a task's set-up. One with FailsTask stops the task for good.
@@ -118,8 +118,11 @@ type (
 		Run
 		Action Action
 	}
-	// Watch waits for a run to end.
-	Watch struct{ Run }
+	// Watch waits for a run to end. Again says that an earlier agent started it.
+	Watch struct {
+		Run
+		Again bool
+	}
 	// Interrupt sends a run its task's kill signal.
 	Interrupt struct{ Run }
 	// Signal sends a run the named signal.

@@ -61,7 +61,7 @@ func (w *world) step(ev Event) {
 			w.pending = append(w.pending, Started{Run: e.Run, At: w.now})
 		case Watch:
 			if w.live[e.Task] != e.Run {
-				w.pending = append(w.pending, Vanished(e))
+				w.pending = append(w.pending, Vanished{e.Run})
 			}
 		case Interrupt:
 			w.log = append(w.log, "interrupt "+e.Task)

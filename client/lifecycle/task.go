@@ -29,10 +29,10 @@ func (Resumed) apply(s *step) {
 			s.do(Start{Run: s.latestRun(t), Again: true})
 			lastEnded--
 		case Running, Draining:
-			s.do(Watch{s.latestRun(t)})
+			s.do(Watch{Run: s.latestRun(t), Again: true})
 			lastEnded--
 		case Killing:
-			s.do(Watch{s.latestRun(t)})
+			s.do(Watch{Run: s.latestRun(t), Again: true})
 			s.do(Interrupt{s.latestRun(t)})
 			lastEnded--
 		case Waiting, Stranded, Dead:
@@ -60,7 +60,7 @@ func (e Started) apply(s *step) {
 	}
 	t.Phase, t.Report.StartedAt = Running, e.At.UTC()
 	t.record(plain(model.EventStarted, "Task started by client"), s.now)
-	s.do(Watch{e.Run})
+	s.do(Watch{Run: e.Run})
 }
 
 func (e StartFailed) apply(s *step) {

@@ -38,7 +38,7 @@ func (r *Runner) perform(ctx context.Context, effect lifecycle.Effect) error {
 			r.spawn(ctx, func() lifecycle.Event { return r.deliver(ctx, d, task, e) })
 		}
 	case lifecycle.Watch:
-		r.spawn(ctx, func() lifecycle.Event { return r.watch(ctx, alloc, e.Run) })
+		r.spawn(ctx, func() lifecycle.Event { return r.watch(ctx, alloc, e) })
 	case lifecycle.Interrupt:
 		return r.signal(ctx, e.Run, taskOf(alloc, e.Run).KillSignal)
 	case lifecycle.Signal:
@@ -100,10 +100,11 @@ func (r *Runner) signal(ctx context.Context, run lifecycle.Run, name string) err
 }
 
 // watch outlasts a driver that fails for a while: that is no evidence about the task.
-func (r *Runner) watch(ctx context.Context, alloc *model.Allocation, run lifecycle.Run) lifecycle.Event {
+func (r *Runner) watch(ctx context.Context, alloc *model.Allocation, e lifecycle.Watch) lifecycle.Event {
+	run := e.Run
 	d, ok := r.host.Drivers[taskOf(alloc, run).Driver]
 	for warned := false; ok && ctx.Err() == nil; warned = true {
-		exit, err := d.Wait(ctx, run.ID)
+		exit, err := awaitExit(ctx, d, e)
 		if err == nil {
 			return lifecycle.Exited{Run: run, Exit: exit}
 		}
@@ -116,4 +117,19 @@ func (r *Runner) watch(ctx context.Context, alloc *model.Allocation, run lifecyc
 		pause.For(ctx, retryPause)
 	}
 	return lifecycle.Vanished{Run: run}
+}
+
+// awaitExit gives ErrNoRun for a run that ended unseen before this agent came back:
+// whatever took the agent, the supervisor and the task was not the task's fault.
+func awaitExit(ctx context.Context, d driver.Driver, e lifecycle.Watch) (driver.Exit, error) {
+	if e.Again {
+		found, err := d.Recover(ctx, e.ID)
+		if err != nil {
+			return driver.Exit{}, err
+		}
+		if found.Exit != nil && found.Exit.Unknown {
+			return driver.Exit{}, driver.ErrNoRun
+		}
+	}
+	return d.Wait(ctx, e.ID)
 }

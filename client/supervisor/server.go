@@ -95,6 +95,9 @@ func answer(ctx context.Context, req request, files []*os.File, runs *table) (dr
 func act(ctx context.Context, req request, r *run) error {
 	switch req.Call {
 	case callRecover:
+		if r.main == nil { // it must not be taken for alive while its remains are cleared up
+			return r.wait(ctx)
+		}
 		return nil
 	case callWait:
 		return r.wait(ctx)
