@@ -54,10 +54,27 @@ func Next(d *model.Deployment, allocs Allocs) Step {
 	// A system job's allocation on an ineligible node is never updated, and is not waited for.
 	case allHealthy(d) && (!outdated || perNode):
 		return Succeed
-	case outdated || len(allocs.Unhealthy) > 0:
+	case outdated || len(allocs.Unhealthy) > 0 || short(d, allocs.Live):
 		return Evaluate
 	}
 	return Wait
+}
+
+// short reports whether a group lacks allocations of the deployment. Those that it
+// has yet to replace may have failed, and so not be among the live ones.
+func short(d *model.Deployment, live iter.Seq[*model.Allocation]) bool {
+	joined := map[string]int{}
+	for alloc := range live {
+		if alloc.DeploymentID == d.ID {
+			joined[alloc.TaskGroup]++
+		}
+	}
+	for name, state := range d.TaskGroups {
+		if joined[name] < state.DesiredTotal {
+			return true
+		}
+	}
+	return false
 }
 
 // beyondRepair reports whether waiting for the progress deadline is pointless once alloc is unhealthy.
