@@ -160,3 +160,12 @@ func TestAFailureIsRescheduledAfterItsDelay(t *testing.T) {
 	j.settle()
 	must.Len(t, 2, j.allocs())
 }
+
+func TestAFailureNeedsNoOperatorToBeUnhealthy(t *testing.T) {
+	t.Parallel()
+	job := harness.Service("app", sleeper)
+	job.TaskGroups[0].Update.HealthCheck = new("manual")
+	j := track(t, harness.Dev(t), job)
+	j.crash()
+	must.StrContains(t, j.deployment(0, "failed").StatusDescription, "unhealthy allocations")
+}

@@ -93,6 +93,7 @@ func (m Machine) healthDeadline() time.Time {
 func (s *step) judgeHealth() {
 	rule, open := s.openHealthRule()
 	if !open {
+		s.judgeFailure()
 		return
 	}
 	if s.State.Health.Since.IsZero() {
@@ -112,6 +113,16 @@ func (s *step) judgeHealth() {
 		if reason := s.whyUnhealthy(t, rule, late); reason != "" {
 			t.record(message(model.EventAllocUnhealthy, reason), s.now)
 		}
+	}
+}
+
+// judgeFailure gives the one verdict that does not wait for an operator who judges by hand.
+func (s *step) judgeFailure() {
+	update := s.group().Update
+	byHand := s.Wish.Alloc.DeploymentID != "" && update != nil && update.HealthCheck == model.HealthByHand
+	awaited := byHand && s.State.Health.Verdict == nil && !s.toldToStop()
+	if awaited && !s.none(func(t *Task, _ *model.Task) bool { return t.Phase == Dead && t.Report.Failed }) {
+		s.State.Health.Verdict, s.State.Health.At = new(false), s.now.UTC()
 	}
 }
 
