@@ -74,7 +74,7 @@ func (s *stage) describeChanges(plan *model.Plan) []string {
 	}
 	for _, c := range plan.Change {
 		words := []string{c.ID, string(c.DesiredStatus), string(c.ClientStatus), when(c.InPlace, "in place"),
-			when(c.FollowupEvalID != "", "waits"), when(c.LastReschedule == model.RescheduleNoPlacement, "finds no room")}
+			when(c.FollowupEvalID != "" && c.ClientStatus != model.ClientUnknown, "waits"), when(c.LastReschedule == model.RescheduleNoPlacement, "finds no room")}
 		lines = append(lines, strings.Join(strings.Fields(strings.Join(words, " ")), " "))
 	}
 	for _, a := range plan.Place {

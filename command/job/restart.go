@@ -158,7 +158,13 @@ func (c *restart) restartOne(ctx context.Context, job *api.Job, stub *api.Alloca
 		if err != nil {
 			return err
 		}
-		return c.Replaced(ctx, alloc.ID, reply.EvalID)
+		evalID := reply.EvalID
+		if *job.Type == api.JobTypeSystem { // whose stopped allocations wait for the next evaluation
+			if evalID, _, err = c.Env.Client.Jobs().ForceEvaluate(*job.ID, cmd.Write(ctx, c.Namespace)); err != nil {
+				return err
+			}
+		}
+		return c.Replaced(ctx, alloc.ID, evalID)
 	}
 	tasks := c.namedTasks(job, alloc.TaskGroup)
 	if err := c.restartTasks(ctx, alloc, tasks); err != nil {

@@ -49,6 +49,9 @@ func (tx *Txn) withReport(old, report *model.Allocation) *model.Allocation {
 	alloc := *old
 	alloc.ClientStatus, alloc.ClientDescription = report.ClientStatus, report.ClientDescription
 	alloc.TaskStates, alloc.NetworkStatus = report.TaskStates, report.NetworkStatus
+	if old.ClientStatus == model.ClientUnknown { // it is back, and a failure needs a follow-up of its own
+		alloc.FollowupEvalID = ""
+	}
 
 	var health model.AllocDeploymentStatus
 	if old.DeploymentStatus != nil {

@@ -128,3 +128,36 @@ func TestPauseHoldsUpdatesAndTheDeadline(t *testing.T) {
 	r.judge(true, 1)
 	r.expect(model.DeploymentSuccessful, "completed")
 }
+
+func TestARolloutGoesOnWhenAllThatIsLeftHasFailed(t *testing.T) {
+	r := startRollout(t, func(g *model.TaskGroup) { g.ReschedulePolicy = &model.ReschedulePolicy{} })
+	for alloc := range r.Read().LiveJobAllocs(r.job) {
+		if alloc.Job.Version == 0 {
+			r.Report(model.ClientFailed, alloc)
+		}
+	}
+	r.judge(true, 1)
+	r.judge(true, 1)
+	r.expect(model.DeploymentSuccessful, "completed")
+}
+
+func TestACrashAfterAGoodVerdictDoesNotHoldUpARollout(t *testing.T) {
+	r := startRollout(t, func(g *model.TaskGroup) { g.ReschedulePolicy = &model.ReschedulePolicy{} })
+	first := slices.Collect(r.Read().DeploymentAllocs(r.deployment()))[0]
+	statetest.Do(r.World, state.JudgeAllocs{DeploymentID: first.DeploymentID, Healthy: []string{first.ID}})
+	r.Report(model.ClientFailed, first)
+	r.Schedule()
+	r.judge(true, 1)
+	r.expect(model.DeploymentSuccessful, "completed")
+}
+
+func TestAnOldAllocationIsRescheduledWhileCanariesWait(t *testing.T) {
+	r := startRollout(t, func(g *model.TaskGroup) { g.Update.Canary = 1 })
+	r.judge(true, 1)
+	old := slices.DeleteFunc(slices.Collect(r.Read().LiveJobAllocs(r.job)), func(a *model.Allocation) bool { return a.Job.Version != 0 })
+	r.Report(model.ClientFailed, old[0])
+	r.Schedule()
+	r.Now = r.Now.Add(time.Minute)
+	r.Schedule()
+	must.Len(t, 3, slices.Collect(r.Read().LiveJobAllocs(r.job)))
+}

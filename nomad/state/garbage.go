@@ -107,11 +107,12 @@ func (r *Reader) allocIsGarbage(alloc *model.Allocation, job *model.Job) bool {
 		return false
 	case job == nil, job.Stop, alloc.Job.CreateIndex != job.CreateIndex:
 		return true
-	case awaited && !followUp.Terminal():
+	case awaited && !followUp.Terminal() && followUp.TriggeredBy != model.TriggerDisconnectTimeout:
 		return false
 	case job.Type.RunsToCompletion():
-		// It is the only record that this version's work was done.
-		return alloc.Job.Version != job.Version && !alloc.Held(job)
+		// It is the only record that the work was done. A sysbatch job's stays done until its tasks change.
+		done := job.Type.PerNode() && alloc.ClientStatus == model.ClientComplete && !model.NeedsReplacement(alloc.Job, job, alloc.TaskGroup)
+		return alloc.Job.Version != job.Version && !done && !alloc.Held(job)
 	}
 	// It is the only record that its slot is taken: without it, any evaluation would start the work again.
 	return job.Type == model.JobTypeSystem || !alloc.AwaitsReplacement()

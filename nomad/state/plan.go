@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/drover-sched/drover/internal/model"
 )
@@ -115,7 +116,7 @@ func (tx *Txn) storePlan(plan *model.Plan, job *model.Job) {
 	for _, change := range plan.Change {
 		if old, ok := tx.Alloc(change.ID); ok {
 			tx.directAlloc(old, func(alloc *model.Allocation) {
-				tx.changeStatus(alloc, change)
+				changeStatus(alloc, change, time.Unix(0, plan.Eval.ModifyTime).UTC())
 				if change.InPlace {
 					updateInPlace(alloc, job, plan.Eval.ID, change.DeploymentID)
 				}
@@ -145,14 +146,15 @@ func (tx *Txn) linkToPrevious(alloc *model.Allocation) {
 	}
 }
 
-func (tx *Txn) changeStatus(alloc *model.Allocation, change *model.AllocChange) {
+// changeStatus dates a new client status by the pass that decided it, from which its follow-ups count too.
+func changeStatus(alloc *model.Allocation, change *model.AllocChange, decided time.Time) {
 	alloc.DesiredStatus = cmp.Or(change.DesiredStatus, alloc.DesiredStatus)
 	alloc.DesiredDescription = cmp.Or(change.DesiredDescription, alloc.DesiredDescription)
 	alloc.FollowupEvalID = cmp.Or(change.FollowupEvalID, alloc.FollowupEvalID)
 	if change.ClientStatus != "" && !alloc.ClientStatus.Terminal() {
 		alloc.ClientStatus = change.ClientStatus
 		alloc.ClientDescription = cmp.Or(change.ClientDescription, alloc.ClientDescription)
-		alloc.AllocStates = append(slices.Clip(alloc.AllocStates), &model.AllocState{Value: change.ClientStatus, Time: tx.now})
+		alloc.AllocStates = append(slices.Clip(alloc.AllocStates), &model.AllocState{Value: change.ClientStatus, Time: decided})
 	}
 	if change.LastReschedule != "" {
 		tracker := model.RescheduleTracker{LastReschedule: change.LastReschedule}

@@ -36,7 +36,7 @@ func (tx *Txn) forceReschedule(id model.NamespacedID, matches func(*model.Alloca
 	}
 }
 
-// StopAlloc has one allocation replaced, be it running or failed.
+// StopAlloc has one allocation replaced, be it running or failed. A running one of a system or sysbatch job is only stopped.
 type StopAlloc struct {
 	ID              string
 	NoShutdownDelay bool
@@ -54,6 +54,9 @@ func (c StopAlloc) apply(tx *Txn) (JobWritten, error) {
 			return
 		}
 		t.Migrate, t.NoShutdownDelay = new(true), new(c.NoShutdownDelay)
+		if alloc.Job.Type.PerNode() {
+			t.MigrateDisablePlacement = new(true)
+		}
 		if c.Reschedule {
 			t.Reschedule = new(true)
 		}

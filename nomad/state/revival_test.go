@@ -3,6 +3,7 @@ package state_test
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/shoenig/test/must"
 
@@ -64,4 +65,53 @@ func TestWhatStartsHeldWork(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestStoppingAnAllocationThatIsBoundToItsNode(t *testing.T) {
+	for kind, afterEvaluation := range map[model.JobType]int{model.JobTypeSystem: 1, model.JobTypeSysBatch: 0} {
+		w, job := statetest.New(t), modeltest.Job(kind)
+		w.AddNode()
+		statetest.Do(w, state.StopAlloc{ID: w.Run(job)[0].ID})
+		w.Schedule()
+		must.SliceEmpty(t, slices.Collect(w.Read().LiveJobAllocs(job.Key())))
+		must.Len(t, afterEvaluation, w.Run(job))
+	}
+}
+
+func TestFinishedSysbatchWorkOutlastsAStopAndCollection(t *testing.T) {
+	w, job := statetest.New(t), modeltest.SysBatchJob()
+	w.AddNode()
+	w.AddNode()
+	w.AddNode()
+	allocs := w.Run(job)
+	w.Report(model.ClientComplete, allocs[0])
+	w.Report(model.ClientFailed, allocs[1])
+	statetest.Do(w, state.DeregisterJob{Job: job.Key()})
+	w.Schedule()
+	must.Len(t, 2, w.Run(job))
+
+	statetest.Do(w, state.CollectJobs{Jobs: w.Read().JobKeys(), Cutoffs: state.Cutoffs{BatchEval: w.Now}, MaxRows: 100})
+	must.Len(t, 2, w.Run(job))
+}
+
+func TestAnUnknownAllocationNamesItsFollowUpUntilItIsBack(t *testing.T) {
+	w := statetest.New(t)
+	node := w.AddNode()
+	alloc := w.Run(edited(modeltest.ServiceJob(), func(j *model.Job) {
+		j.TaskGroups[0].Disconnect = &model.DisconnectStrategy{LostAfter: time.Hour, Replace: new(false)}
+	}))[0]
+	followUp := func() *model.Evaluation {
+		w.Schedule()
+		stored, _ := w.Read().Alloc(alloc.ID)
+		eval, ok := w.Read().Eval(stored.FollowupEvalID)
+		must.True(t, ok)
+		return eval
+	}
+	w.Report(model.ClientRunning, alloc)
+	statetest.Do(w, state.ExpireNodes{NodeIDs: []string{node.ID}})
+	must.Eq(t, model.TriggerDisconnectTimeout, followUp().TriggeredBy)
+
+	statetest.Do(w, state.ReviveNode{NodeID: node.ID})
+	w.Report(model.ClientFailed, alloc)
+	must.Eq(t, model.TriggerAllocReschedule, followUp().TriggeredBy)
 }

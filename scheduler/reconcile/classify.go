@@ -38,7 +38,8 @@ const (
 // member is an allocation and its class.
 type member struct {
 	*model.Allocation
-	class class
+	class  class
+	cutOff *model.AllocChange // what marks it unknown, if it is disconnecting
 }
 
 // classify decides an allocation's class.
@@ -47,6 +48,8 @@ func (g *group) classify(a *model.Allocation) class {
 	switch {
 	case obsolete && a.ServerTerminal():
 		return gone
+	case obsolete && a.ClientStatus == model.ClientComplete && a.Job.Type.RunsToCompletion():
+		return gone // and left as it is, as the record that its work was done
 	case obsolete:
 		return unwanted
 	case a.ServerTerminal():
@@ -60,18 +63,18 @@ func (g *group) classify(a *model.Allocation) class {
 
 // classifyStopped is for an allocation that the servers have told to stop.
 func (g *group) classifyStopped(a *model.Allocation) class {
-	wasLost := a.DesiredDescription == descriptionLost
+	wasLost, moved := a.DesiredDescription == descriptionLost, a.DesiredDescription == whyMoved(a)
 	switch {
 	case a.Replaced():
 		return gone
 	case wasLost && !g.due(fenceEnd(a, g.Now)):
 		return fenced
-	case a.DesiredDescription == descriptionMigrating && g.drainedForGood(a):
+	case moved && g.drainedForGood(a):
 		if g.runsAgain(a) {
 			return gone
 		}
 		return finished
-	case wasLost, a.DesiredDescription == descriptionMigrating, a.DesiredStatus == model.DesiredEvict:
+	case wasLost, moved, a.DesiredStatus == model.DesiredEvict:
 		return vacated
 	default:
 		return gone

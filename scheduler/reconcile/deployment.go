@@ -199,7 +199,7 @@ func (g *group) allowance(todo work) int {
 		if m.DeploymentStatus.IsUnhealthy() {
 			return 0
 		}
-		if !m.DeploymentStatus.IsHealthy() || m.class != running {
+		if !m.DeploymentStatus.IsHealthy() {
 			allowance--
 		}
 	}

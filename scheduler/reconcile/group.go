@@ -65,13 +65,14 @@ func (g *group) reconcile(allocs []*model.Allocation) {
 	if g.canarying() && !g.Job.Type.PerNode() {
 		canaries := g.survey(g.countedSlots(g.state().DesiredCanaries, true, todo[destructive]))
 		g.fill(canaries)
-		g.counts.Ignore += uint64(len(canaries[nothing]))
+		g.leave(canaries[nothing])
 	}
 	updates := todo[destructive][:min(len(todo[destructive]), g.allowance(todo))]
 	for _, s := range updates {
 		g.update(s)
 	}
-	g.counts.Ignore += uint64(len(todo[nothing]) + len(todo[destructive]) - len(updates))
+	g.leave(todo[nothing])
+	g.leave(todo[destructive][len(updates):])
 }
 
 // countedSlots returns count slots, and clears any beyond them. Those that are
@@ -155,6 +156,7 @@ func (g *group) survey(slots []*slot) work {
 
 func (g *group) needOf(s *slot) need {
 	switch m := s.occupant; {
+	case m == nil && s.previous != nil && g.leftStopped(s.previous):
 	case m == nil && s.previous != nil && s.previous.CreateIndex >= lastCreated(s.absent):
 		return refill
 	case m == nil && len(s.absent) > 0:
@@ -169,6 +171,11 @@ func (g *group) needOf(s *slot) need {
 		g.wakeAt(fenceEnd(m.Allocation, g.Now), model.TriggerAllocReschedule, g.change(&model.AllocChange{ID: m.ID}))
 	}
 	return nothing
+}
+
+// leftStopped reports whether a is a system job's allocation that a user has just stopped. The next evaluation replaces it.
+func (g *group) leftStopped(a *model.Allocation) bool {
+	return g.Job.Type == model.JobTypeSystem && g.Eval.TriggeredBy == model.TriggerAllocStop && a.DesiredTransition.SkipsReplacement()
 }
 
 func lastCreated(members []*member) uint64 {

@@ -21,11 +21,7 @@ func (g *group) needOfFailed(m *member) need {
 	if m.DesiredTransition.ShouldForceReschedule() {
 		return reschedule
 	}
-	at, eligible := m.NextReschedule(g.spec.ReschedulePolicy)
-	// What a failed deployment placed would only fail again.
-	doomed := g.current != nil && !g.current.Active() && m.DeploymentID == g.current.ID
-	eligible = eligible && !doomed && !g.Job.Type.PerNode()
-	switch {
+	switch at, eligible := g.nextReschedule(m); {
 	case g.Job.Type == model.JobTypeSystem && g.retriesSystem(m):
 		return reschedule
 	case g.Job.Type.RunsToCompletion() && g.runsAgain(m.Allocation):
@@ -34,11 +30,31 @@ func (g *group) needOfFailed(m *member) need {
 		return reschedule
 	case g.tasksDiffer(m.Allocation):
 		return destructive
-	case eligible && (m.FollowupEvalID == "" || m.FollowupEvalID == g.Eval.ID):
-		g.counts.RescheduleLater++
-		g.wakeAt(at, model.TriggerAllocReschedule, g.change(&model.AllocChange{ID: m.ID}))
 	}
 	return nothing
+}
+
+// nextReschedule returns when a failed member is replaced unasked, and whether it is at all.
+func (g *group) nextReschedule(m *member) (time.Time, bool) {
+	at, eligible := m.NextReschedule(g.spec.ReschedulePolicy)
+	// What a failed deployment placed would only fail again.
+	doomed := g.current != nil && !g.current.Active() && m.DeploymentID == g.current.ID
+	return at, eligible && !doomed && !g.Job.Type.PerNode()
+}
+
+// leave counts slots that this pass does not touch, and sees that their failures are rescheduled in time.
+func (g *group) leave(slots []*slot) {
+	for _, s := range slots {
+		g.counts.Ignore++
+		m := s.occupant
+		if m == nil || m.class != failed || m.FollowupEvalID != "" && m.FollowupEvalID != g.Eval.ID {
+			continue
+		}
+		if at, eligible := g.nextReschedule(m); eligible {
+			g.counts.RescheduleLater++
+			g.wakeAt(at, model.TriggerAllocReschedule, g.change(&model.AllocChange{ID: m.ID}))
+		}
+	}
 }
 
 // retriesSystem reports whether this evaluation replaces a failed allocation of a
@@ -65,30 +81,20 @@ func (g *group) needOfAbsent(m *member) need {
 		return nothing
 	case g.due(at):
 		return reschedule
-	default:
-		g.wakeAbsent(m, at, model.TriggerAllocReschedule)
-		return nothing
+	case m.class == disconnecting:
+		g.wakeAt(at, model.TriggerAllocReschedule, m.cutOff)
 	}
+	return nothing
 }
 
-// markDisconnected records that an allocation is out of reach, and sees to its expiry.
+// markDisconnected records that an allocation has been cut off, and sees to its expiry.
 func (g *group) markDisconnected(m *member) {
-	if m.class == disconnecting {
-		g.counts.Disconnect++
-		g.change(&model.AllocChange{ID: m.ID, ClientStatus: model.ClientUnknown, ClientDescription: descriptionDisconnected})
+	if m.class != disconnecting {
+		return
 	}
-	if lostAfter := disconnectOf(m.Allocation).LostAfter; lostAfter > 0 {
-		g.wakeAbsent(m, g.outSince(m).Add(lostAfter), model.TriggerDisconnectTimeout)
-	}
-}
-
-// wakeAbsent asks for a follow-up as an allocation is cut off. Its times count
-// from when that is stored, so one that turns out to be early is asked for again.
-func (g *group) wakeAbsent(m *member, at time.Time, trigger model.Trigger) {
-	early := g.Eval.TriggeredBy == trigger && !g.due(at) && at.Sub(g.Now) < shareWindow
-	if m.class == disconnecting || early {
-		g.wakeAt(at, trigger, nil)
-	}
+	g.counts.Disconnect++
+	m.cutOff = g.change(&model.AllocChange{ID: m.ID, ClientStatus: model.ClientUnknown, ClientDescription: descriptionDisconnected})
+	g.wakeAt(g.Now.Add(disconnectOf(m.Allocation).LostAfter), model.TriggerDisconnectTimeout, m.cutOff)
 }
 
 // outSince returns when a member failed or was cut off.
@@ -127,7 +133,7 @@ func (r *reconciler) due(at time.Time) bool { return !at.After(r.Now.Add(dueWind
 type timer struct {
 	at      time.Time
 	trigger model.Trigger
-	change  *model.AllocChange // is to name the follow-up, if not nil
+	change  *model.AllocChange // is to name the follow-up; of two, the one that reschedules
 }
 
 func (r *reconciler) wakeAt(at time.Time, trigger model.Trigger, change *model.AllocChange) {
@@ -152,7 +158,7 @@ func (r *reconciler) scheduleFollowUps() {
 			r.out.FollowUps = append(r.out.FollowUps, eval)
 		}
 		eval.WaitUntil = t.at
-		if t.change != nil {
+		if t.change.FollowupEvalID == "" || t.trigger == model.TriggerAllocReschedule {
 			t.change.FollowupEvalID = eval.ID
 		}
 	}

@@ -13,11 +13,20 @@ const (
 	descriptionNotNeeded    = "alloc not needed due to job update"
 	descriptionUpdating     = "alloc is being updated due to job update"
 	descriptionMigrating    = "alloc is being migrated"
+	descriptionTainted      = "alloc not needed as node is tainted"
 	descriptionLost         = "alloc is lost since its node is down"
 	descriptionRescheduled  = "alloc was rescheduled because it failed"
 	descriptionReconnected  = "alloc not needed due to disconnected client reconnect"
 	descriptionDisconnected = "alloc is unknown since its node is disconnected"
 )
+
+// whyMoved returns the description of an allocation that is stopped by a drain or by hand.
+func whyMoved(a *model.Allocation) string {
+	if a.Job.Type.PerNode() {
+		return descriptionTainted
+	}
+	return descriptionMigrating
+}
 
 // slotKey names a place for one allocation.
 type slotKey struct {
@@ -47,7 +56,7 @@ func (g *group) seat(allocs []*model.Allocation) {
 		if a.ServerTerminal() && g.stranded(a) {
 			g.change(&model.AllocChange{ID: a.ID, ClientStatus: model.ClientLost})
 		}
-		switch m := (&member{a, g.classify(a)}); m.class {
+		switch m := (&member{Allocation: a, class: g.classify(a)}); m.class {
 		case gone:
 		case unwanted:
 			g.stop(a, descriptionNotNeeded)
@@ -96,17 +105,17 @@ func (g *group) lose(a *model.Allocation) {
 	change.ClientStatus = model.ClientLost
 	if end := fenceEnd(a, g.Now); !g.due(end) {
 		g.wakeAt(end, model.TriggerAllocReschedule, change)
-		g.occupy(&member{a, fenced})
+		g.occupy(&member{Allocation: a, class: fenced})
 		return
 	}
 	g.vacate(a)
 }
 
 func (g *group) migrate(a *model.Allocation) {
-	g.release(a, descriptionMigrating)
+	g.release(a, whyMoved(a))
 	if g.drainedForGood(a) && !g.runsAgain(a) {
 		g.counts.Stop++
-		g.occupy(&member{a, finished})
+		g.occupy(&member{Allocation: a, class: finished})
 		return
 	}
 	g.counts.Migrate++
