@@ -161,3 +161,31 @@ func TestAnOldAllocationIsRescheduledWhileCanariesWait(t *testing.T) {
 	r.Schedule()
 	must.Len(t, 3, slices.Collect(r.Read().LiveJobAllocs(r.job)))
 }
+
+func TestCollectionDoesNotResumeAFailedRollout(t *testing.T) {
+	r := startRollout(t, func(g *model.TaskGroup) { g.Update.Canary = 1 })
+	statetest.Do(r.World, state.FailDeployment{ID: r.deployment().ID})
+	r.Schedule()
+	statetest.Do(r.World, state.CollectJobs{Jobs: r.Read().JobKeys(), Cutoffs: state.Cutoffs{Eval: r.Now, Deployment: r.Now}, MaxRows: 100})
+	statetest.Do(r.World, state.EvaluateJob{Job: r.job})
+	r.Schedule()
+	r.expect(model.DeploymentFailed, "marked as failed")
+}
+
+func TestASystemRolloutDoesNotCountANodeThatHasLeft(t *testing.T) {
+	job := edited(modeltest.SystemJob(), func(j *model.Job) { j.TaskGroups[0].Update.MaxParallel = 1 })
+	r := rollout{World: statetest.New(t), t: t, job: job.Key()}
+	for range 3 {
+		r.AddNode()
+	}
+	r.Run(job)
+	r.judge(true, 3)
+	r.Run(edited(job, func(j *model.Job) { j.Meta = map[string]string{"v": "2"} }))
+	first := slices.Collect(r.Read().DeploymentAllocs(r.deployment()))[0]
+	r.judge(true, 1)
+	statetest.Do(r.World, state.ExpireNodes{NodeIDs: []string{first.NodeID}})
+	r.Schedule()
+	r.judge(true, 1)
+	r.judge(true, 1)
+	r.expect(model.DeploymentSuccessful, "completed")
+}

@@ -69,6 +69,7 @@ func (r *Reader) GarbageOf(id model.NamespacedID, cutoffs Cutoffs) Garbage {
 		cutoff = cutoffs.BatchEval
 	}
 
+	latest, deployed := r.LatestDeployment(id)
 	needed := map[string]bool{} // the evaluations and deployments of allocations that stay
 	for alloc := range r.JobAllocs(id) {
 		if before(alloc.ModifyTime, cutoff) && r.allocIsGarbage(alloc, job) {
@@ -76,8 +77,13 @@ func (r *Reader) GarbageOf(id model.NamespacedID, cutoffs Cutoffs) Garbage {
 			continue
 		}
 		needed[alloc.EvalID] = true
-		// A failed deployment must go on holding back the rest of its version.
-		needed[alloc.DeploymentID] = needed[alloc.DeploymentID] || !alloc.Terminal() || alloc.AwaitsReplacement()
+		if !alloc.Terminal() || alloc.AwaitsReplacement() {
+			needed[alloc.DeploymentID] = true
+			// A failed deployment must go on holding back the rest of its version.
+			if deployed && job != nil && latest.Status == model.DeploymentFailed && alloc.Job.Version < latest.JobVersion {
+				needed[latest.ID] = true
+			}
+		}
 	}
 	g.evals = slices.Collect(where(r.JobEvals(id), func(e *model.Evaluation) bool {
 		return e.Terminal() && before(e.ModifyTime, cutoff) && !needed[e.ID]

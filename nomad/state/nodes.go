@@ -83,7 +83,9 @@ func (tx *Txn) evaluateNode(node *model.Node) NodeWritten {
 		}
 	}
 	for alloc := range tx.NodeAllocs(node.ID) {
-		if alloc.ClientStatus.Terminal() {
+		// The replacement of a sysbatch allocation that a user has asked for waits for this very node.
+		asked := alloc.AwaitsReplacement() && alloc.DesiredTransition.ShouldForceReschedule()
+		if alloc.ClientStatus.Terminal() && !asked {
 			continue
 		}
 		job, ok := tx.Job(alloc.JobKey())

@@ -115,3 +115,15 @@ func TestAnUnknownAllocationNamesItsFollowUpUntilItIsBack(t *testing.T) {
 	w.Report(model.ClientFailed, alloc)
 	must.Eq(t, model.TriggerAllocReschedule, followUp().TriggeredBy)
 }
+
+func TestARequestForSysbatchWorkWaitsForItsNode(t *testing.T) {
+	w, job := statetest.New(t), modeltest.SysBatchJob()
+	node := w.AddNode()
+	w.Report(model.ClientFailed, w.Run(job)...)
+	statetest.Do(w, state.SetEligibility{NodeID: node.ID, Eligibility: model.Ineligible})
+	statetest.Do(w, state.EvaluateJob{Job: job.Key(), ForceReschedule: true})
+	w.Schedule()
+	statetest.Do(w, state.SetEligibility{NodeID: node.ID, Eligibility: model.Eligible})
+	w.Schedule()
+	must.Len(t, 1, slices.Collect(w.Read().LiveJobAllocs(job.Key())))
+}

@@ -52,7 +52,8 @@ func Next(d *model.Deployment, allocs Allocs) Step {
 	}
 	switch {
 	// A system job's allocation on an ineligible node is never updated, and is not waited for.
-	case allHealthy(d) && (!outdated || perNode):
+	// Its healthy count, though, includes allocations whose nodes have left since.
+	case allHealthy(d) && (!outdated || perNode && !short(d, live)):
 		return Succeed
 	case outdated || len(allocs.Unhealthy) > 0 || short(d, allocs.Live):
 		return Evaluate
