@@ -77,9 +77,14 @@ func (w *World) AddNode() *model.Node {
 // Plan makes one pass for an evaluation, and does not apply it.
 func (w *World) Plan(evalID string) *model.Plan {
 	w.t.Helper()
-	now := w.Read()
-	eval, ok := now.Eval(evalID)
+	eval, ok := w.Read().Eval(evalID)
 	must.True(w.t, ok)
+	return w.PlanFor(eval)
+}
+
+// PlanFor is Plan for an evaluation that need not be stored.
+func (w *World) PlanFor(eval *model.Evaluation) *model.Plan {
+	now := w.Read()
 	return scheduler.Schedule(scheduler.Pass{
 		State: now, Fleet: place.NewFleet(now.Nodes()), Eval: eval, Now: w.Now, Rand: w.rand, NewID: w.NewID,
 	})
