@@ -15,7 +15,7 @@ var (
 	allocsByAge  = newIndex("age", func(a *model.Allocation) key { return allocBirth(a).key() })
 	allocsByNode = newIndex("node", func(a *model.Allocation) key { return keyOf(a.NodeID) })
 	allocsByJob  = newIndex("job", func(a *model.Allocation) key {
-		return jobKey(a.JobKey()).flag(a.Terminal()).number(a.Job.JobModifyIndex)
+		return jobKey(a.JobKey()).flag(a.Terminal()).flag(a.AwaitsReplacement()).number(a.Job.JobModifyIndex)
 	})
 )
 
@@ -41,12 +41,12 @@ func (r *Reader) LiveJobAllocs(id model.NamespacedID) iter.Seq[*model.Allocation
 	return allocsByJob.scan(r, jobKey(id).flag(false))
 }
 
-// allocsOfOtherVersions yields a job's live allocations that do not run the version
-// of that JobModifyIndex. They are at the two ends of its range, so the rest cost nothing.
-func (r *Reader) allocsOfOtherVersions(id model.NamespacedID, jobModifyIndex uint64) iter.Seq[*model.Allocation] {
+// allocsOfOtherVersions yields a job's live allocations, or else those that await replacement, that do not run the
+// version of that JobModifyIndex. They are at the two ends of its range, so the rest cost nothing.
+func (r *Reader) allocsOfOtherVersions(id model.NamespacedID, jobModifyIndex uint64, failed bool) iter.Seq[*model.Allocation] {
 	return func(yield func(*model.Allocation) bool) {
 		for _, newer := range []bool{false, true} {
-			for alloc := range allocsByJob.scanFrom(r, jobKey(id).flag(false), nil, newer) {
+			for alloc := range allocsByJob.scanFrom(r, jobKey(id).flag(failed).flag(failed), nil, newer) {
 				if runs := alloc.Job.JobModifyIndex; runs == jobModifyIndex || (runs > jobModifyIndex) != newer {
 					break
 				}

@@ -22,7 +22,9 @@ func (tx *Txn) settleDeployments() {
 func (tx *Txn) stepDeployment(d *model.Deployment) {
 	judged, unhealthy := tx.verdicts(d)
 	switch rollout.Next(d, rollout.Allocs{
-		Live: tx.LiveJobAllocs(d.JobKey()), OfOtherVersions: tx.allocsOfOtherVersions(d.JobKey(), d.JobSpecModifyIndex), Unhealthy: unhealthy,
+		Live: tx.LiveJobAllocs(d.JobKey()), Unhealthy: unhealthy,
+		OfOtherVersions: tx.allocsOfOtherVersions(d.JobKey(), d.JobSpecModifyIndex, false),
+		FailedBehind:    tx.allocsOfOtherVersions(d.JobKey(), d.JobSpecModifyIndex, true),
 	}) {
 	case rollout.Wait:
 	case rollout.Evaluate:

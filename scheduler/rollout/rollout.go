@@ -27,11 +27,12 @@ const (
 type Allocs struct {
 	Live            iter.Seq[*model.Allocation] // not terminal
 	OfOtherVersions iter.Seq[*model.Allocation] // live, and not of the version that is rolled out
+	FailedBehind    iter.Seq[*model.Allocation] // of other versions too, but failed and not replaced
 	Unhealthy       []*model.Allocation         // of the deployment, and just found so
 }
 
 // Next decides the step after a change to a deployment. It runs for every
-// verdict, so it goes through Live only when a promotion may be due.
+// verdict, so it goes through Live only when a promotion or success may be due.
 func Next(d *model.Deployment, allocs Allocs) Step {
 	switch {
 	case !d.Active():
@@ -53,16 +54,22 @@ func Next(d *model.Deployment, allocs Allocs) Step {
 	switch {
 	// A system job's allocation on an ineligible node is never updated, and is not waited for.
 	// Its healthy count, though, includes allocations whose nodes have left since.
-	case allHealthy(d) && (!outdated || perNode && !short(d, live)):
+	case allHealthy(d) && (!outdated || perNode && !short(d, allocs.Live)):
 		return Succeed
-	case outdated || len(allocs.Unhealthy) > 0 || short(d, allocs.Live):
+	case outdated || len(allocs.Unhealthy) > 0 || anyOf(allocs.FailedBehind):
 		return Evaluate
 	}
 	return Wait
 }
 
-// short reports whether a group lacks allocations of the deployment. Those that it
-// has yet to replace may have failed, and so not be among the live ones.
+func anyOf(allocs iter.Seq[*model.Allocation]) bool {
+	for range allocs {
+		return true
+	}
+	return false
+}
+
+// short reports whether a group has fewer live allocations in the deployment than it wants.
 func short(d *model.Deployment, live iter.Seq[*model.Allocation]) bool {
 	joined := map[string]int{}
 	for alloc := range live {
