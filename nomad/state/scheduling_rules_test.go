@@ -8,6 +8,7 @@ import (
 
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/model/modeltest"
+	"github.com/drover-sched/drover/internal/op"
 	"github.com/drover-sched/drover/nomad/state"
 )
 
@@ -15,7 +16,7 @@ import (
 func (c *cluster) Append(ctx context.Context, entry []byte) (state.Outcome, error) {
 	before := c.Read()
 	outcome, err := c.Unreplicated.Append(ctx, entry)
-	if bug, isBug := outcome.Err.(*state.BugError); isBug { //nolint:errorlint // never wrapped
+	if bug, isBug := outcome.Err.(*op.BugError); isBug { //nolint:errorlint // never wrapped
 		c.t.Fatal(bug.Cause, bug.Stack)
 	}
 	placed := c.allocs(func(a *model.Allocation) bool { return a.CreateIndex == outcome.Index })
