@@ -11,6 +11,13 @@ import (
 // maxDepth bounds the nesting of a value, and so the decoder's recursion.
 const maxDepth = 500
 
+// An element of a list can take one byte to send and a whole struct to hold, so
+// elements count against a message's limit too, by these weights.
+var itemWeight = [...]int{1: 128, 2: 16} // of a list's element and of a map's entry
+
+// minWeightLimit keeps a small limit from refusing a handful of elements.
+const minWeightLimit = 1 << 20
+
 // ErrTooLarge is returned for a value over the limit given to Read.
 var ErrTooLarge = errors.New("message is too large")
 
@@ -41,9 +48,10 @@ func (e *DecodeError) Error() string { return e.cause.Error() }
 
 // scanner copies one value from r to data.
 type scanner struct {
-	r     *bufio.Reader
-	limit int
-	data  []byte
+	r      *bufio.Reader
+	limit  int
+	data   []byte
+	weight int
 }
 
 func (s *scanner) value(depth int) error {
@@ -65,6 +73,9 @@ func (s *scanner) value(depth int) error {
 	count += form.count
 	if form.valuesEach == 0 {
 		return s.take(count)
+	}
+	if s.weight += count * itemWeight[form.valuesEach]; s.weight > max(s.limit, minWeightLimit) {
+		return fmt.Errorf("%w: it has too many elements for the limit of %d bytes", ErrTooLarge, s.limit)
 	}
 	for range count * form.valuesEach {
 		if err := s.value(depth + 1); err != nil {

@@ -35,10 +35,11 @@ func TestReadTakesExactlyOneValue(t *testing.T) {
 
 func TestReadRefusesBadInput(t *testing.T) {
 	for want, data := range map[string][]byte{
-		"too large":      {0xdb, 0xff, 0xff, 0xff, 0xff},
-		"unexpected EOF": {0x92, 0x01},
-		"does not start": {0xc1},
-		"nested":         bytes.Repeat([]byte{0x91}, maxDepth+2),
+		"too large":         {0xdb, 0xff, 0xff, 0xff, 0xff},
+		"too many elements": {0xdc, 0xff, 0xff},
+		"unexpected EOF":    {0x92, 0x01},
+		"does not start":    {0xc1},
+		"nested":            bytes.Repeat([]byte{0x91}, maxDepth+2),
 	} {
 		must.ErrorContains(t, Read(reader(data), nil, 1024), want)
 	}
