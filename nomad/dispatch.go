@@ -97,7 +97,7 @@ func (s *Server) toLeader(ctx context.Context, d *op.Decl, head *op.Envelope, he
 	}
 	var giveUp <-chan time.Time
 	for {
-		leader, err := s.leader.get(), op.ErrNoLeader
+		leader, began, err := s.leader.get(), time.Now(), op.ErrNoLeader
 		switch {
 		case leader.term != nil:
 			err = leader.during(ctx, 0, here)
@@ -110,7 +110,9 @@ func (s *Server) toLeader(ctx context.Context, d *op.Decl, head *op.Envelope, he
 			return err
 		}
 
-		if giveUp == nil || d.Repeatable() && errors.Is(err, errLeaderChanged) {
+		// A query that a leader held for a while has its whole patience again.
+		held := time.Since(began) > leaderWait && !errors.Is(err, wire.ErrNotSent) && !errors.Is(err, op.ErrNoLeader)
+		if giveUp == nil || held || errors.Is(err, errLeaderChanged) {
 			giveUp = time.After(leaderWait)
 		}
 		select {
