@@ -36,6 +36,15 @@ func TestNormalizeCompletesABareJob(t *testing.T) {
 	must.Eq(t, 3, job.TaskGroups[0].Tasks[0].RestartPolicy.Attempts)
 }
 
+func TestAGatewayNeedsNoTaskOfItsOwn(t *testing.T) {
+	job := modeltest.Resolve(submit(t, "group", `"Services": [{"Name": "edge", "Connect": {"Gateway": {"Mesh": {}}}}]`))
+	job.TaskGroups[0].Tasks = nil
+	must.NoError(t, job.Validate())
+	must.SliceNotEmpty(t, job.Unsupported())
+	job.TaskGroups[0].Services = nil
+	must.ErrorContains(t, job.Validate(), "Missing tasks")
+}
+
 func TestAJobReadBackIsTheSameSpec(t *testing.T) {
 	job := modeltest.Resolve(submit(t, "group", `"Scaling": {"Max": 3}, "Services": [{"Provider": "nomad"}]`))
 	must.Eq(t, "${attr.nomad.service_discovery} = true", job.TaskGroups[0].Constraints[0].String())

@@ -100,6 +100,9 @@ type ConsulConnect struct {
 	Gateway        FreeForm
 }
 
+// isGateway reports whether the service is a Connect gateway, whose task Nomad's servers supply.
+func (s *Service) isGateway() bool { return s.Connect != nil && s.Connect.Gateway != nil }
+
 // What a check does.
 const (
 	CheckHTTP   = "http"

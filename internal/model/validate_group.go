@@ -11,7 +11,7 @@ func (g *TaskGroup) validate(job *Job) (problems Problems) {
 	problems.addIf(g.Name == "", "Missing task group name")
 	problems.addIf(hasNull(g.Name), "Task group name contains null character")
 	problems.addIf(g.Count < 0, "Task group count can't be negative")
-	problems.addIf(len(g.Tasks) == 0, "Missing tasks for task group")
+	problems.addIf(len(g.Tasks) == 0 && !slices.ContainsFunc(g.Services, (*Service).isGateway), "Missing tasks for task group")
 	problems.addIf(g.ShutdownDelay != nil && *g.ShutdownDelay < 0, "ShutdownDelay must be a positive value")
 	problems.addIf(g.EphemeralDisk.SizeMB > maxAsk, "no resource may be over %d", maxAsk)
 	problems.addIf(g.EphemeralDisk.SizeMB < minDiskMB, "minimum DiskMB value is %d; got %d", minDiskMB, g.EphemeralDisk.SizeMB)
