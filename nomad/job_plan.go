@@ -52,7 +52,9 @@ func (s *Server) planJob(ctx context.Context, req *op.JobPlanRequest) (*op.JobPl
 		reply.Diff.Annotate(reply.Annotations)
 	}
 	if job.IsPeriodic() && job.Periodic.Enabled {
-		reply.NextPeriodicLaunch, _ = job.Periodic.Next(time.Now())
+		if next, ok := job.Periodic.Next(time.Now()); ok {
+			reply.NextPeriodicLaunch = &next
+		}
 	}
 	return reply, nil
 }

@@ -89,7 +89,7 @@ type JobPlanReply struct {
 	JobModifyIndex     uint64
 	CreatedEvals       []*model.Evaluation
 	Diff               *model.JobDiff
-	NextPeriodicLaunch time.Time `json:",omitzero"`
+	NextPeriodicLaunch *time.Time
 	Warnings           string
 }
 
