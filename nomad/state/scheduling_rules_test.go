@@ -109,6 +109,9 @@ func (c *cluster) checkAtRest() {
 		for _, change := range plan.Change {
 			c.t.Fatalf("another pass changes %+v", change)
 		}
+		if len(plan.Eval.FailedTGAllocs) == 0 {
+			c.checkNotStalled(job)
+		}
 		for _, group := range job.TaskGroups {
 			waiting := c.allocs(func(a *model.Allocation) bool {
 				return c.asked[a.ID] && a.JobID == job.ID && a.TaskGroup == group.Name && a.AwaitsReplacement()
@@ -117,5 +120,25 @@ func (c *cluster) checkAtRest() {
 				must.LessEq(c.t, plan.Eval.QueuedAllocations[group.Name], len(waiting))
 			}
 		}
+	}
+}
+
+// checkNotStalled: a deployment that is still running waits for a verdict, a promotion or a replacement.
+func (c *cluster) checkNotStalled(job *model.Job) {
+	d, ok := c.Read().LatestDeployment(job.Key())
+	if !ok || d.Status != model.DeploymentRunning {
+		return
+	}
+	for _, group := range d.TaskGroups {
+		if group.DesiredCanaries > 0 && !group.Promoted {
+			return
+		}
+	}
+	awaited := c.allocs(func(a *model.Allocation) bool {
+		sound := a.DeploymentStatus.IsHealthy() && a.ClientStatus == model.ClientRunning
+		return a.JobID == job.ID && !a.ServerTerminal() && !sound
+	})
+	if len(awaited) == 0 {
+		c.t.Fatalf("the deployment of %s has stalled: %+v %+v", job.ID, d.TaskGroups[modeltest.GroupName], d.TaskGroups["second"])
 	}
 }
