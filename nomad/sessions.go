@@ -69,14 +69,15 @@ func (s *Server) renewSession(nodeID string, reply *op.NodeUpdateReply) error {
 	if err != nil {
 		return err
 	}
-	node, ok := s.store.Read().Node(nodeID)
+	now := s.store.Read()
+	node, ok := now.Node(nodeID)
 	if !ok {
 		return op.ErrNodeNotFound
 	}
 	ttl, nodes := t.heartbeats.Heard(nodeID)
 	reply.HeartbeatTTL, reply.NumNodes = ttl, int32(nodes)
 	reply.LeaderRPCAddr, reply.SchedulingEligibility = s.RPCAddr(), node.SchedulingEligibility
-	reply.Servers = s.liveServers()
+	reply.Servers, reply.AllocsIndex = s.liveServers(), now.NodeAllocsIndex(nodeID)
 	return nil
 }
 

@@ -129,6 +129,8 @@ func (r *round) heartbeat(ctx context.Context) error {
 		return fmt.Errorf("heartbeat: %w", err)
 	}
 	r.adopt(reply)
+	r.leaderIndex.Store(reply.AllocsIndex)
+	r.leaderSpoke.send()
 	if reply.Index != 0 { // it changed the node's status
 		r.config.Resynced()
 	}

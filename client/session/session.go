@@ -143,7 +143,7 @@ func (s *Session) Run(ctx context.Context) {
 	for {
 		passBegan := time.Now()
 		for untried := s.servers.inTurn(); len(untried) > 0; {
-			r := &round{Session: s, lostBy: out.cause, beat: newWakeup()}
+			r := &round{Session: s, lostBy: out.cause, beat: newWakeup(), leaderSpoke: newWakeup()}
 			r.contact, untried = s.reach(ctx, untried)
 			err := r.run(ctx)
 			if ctx.Err() != nil {
@@ -239,6 +239,9 @@ type round struct {
 	restored uint64            // the RestoreIndex at the resync
 	syncedAt time.Time
 	beat     wakeup // asks for a heartbeat now
+
+	leaderIndex atomic.Uint64 // of the list, according to the latest heartbeat
+	leaderSpoke wakeup        // follows each store to it
 }
 
 // run returns why the round ended.

@@ -27,6 +27,7 @@ type cluster struct {
 	silent   bool
 	index    uint64
 	restored uint64
+	lagging  bool          // it answers no watch
 	perAlloc time.Duration // to fetch it
 	voids    []string      // advertised too, and swallow every dial
 	known    bool          // the node is registered
@@ -81,7 +82,8 @@ func serve[Req op.Request, Reply any](c *cluster, o op.Op[Req, Reply], answer fu
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		query, blocks := op.Request(req).(op.Query)
-		for began := time.Now(); c.silent || blocks && c.index <= query.Options().MinQueryIndex && time.Since(began) < query.Options().Wait(); {
+		for began := time.Now(); c.silent || blocks && c.lagging && query.Options().AllowStale ||
+			blocks && c.index <= query.Options().MinQueryIndex && time.Since(began) < query.Options().Wait(); {
 			if ctx.Err() != nil {
 				return nil, ctx.Err()
 			}
@@ -106,7 +108,7 @@ func start(t *testing.T) *cluster {
 		return &op.NodeUpdateReply{QueryMeta: op.QueryMeta{Index: c.index}, SignedIdentity: new(model.Credential("jwt"))}
 	})
 	serve(c, op.Heartbeat, func(*op.HeartbeatRequest) *op.NodeUpdateReply {
-		reply := &op.NodeUpdateReply{HeartbeatTTL: 10 * time.Second}
+		reply := &op.NodeUpdateReply{HeartbeatTTL: 10 * time.Second, AllocsIndex: c.index}
 		for _, addr := range append([]string{"advertised"}, c.voids...) {
 			reply.Servers = append(reply.Servers, &op.ServerInfo{RPCAdvertiseAddr: addr})
 		}
@@ -175,6 +177,11 @@ func TestRecovery(t *testing.T) {
 		"intact history drops at once": func(t *testing.T, c *cluster) {
 			c.set(200, nil)
 			c.after(t, time.Second, list{})
+		},
+		"a server that heartbeats but lags is left": func(t *testing.T, c *cluster) {
+			c.with(func() { c.lagging = true })
+			c.set(200, list{"a": 100, "b": 200})
+			c.after(t, bound, list{"a": 100, "b": 200})
 		},
 		"a rewind spares until new work": func(t *testing.T, c *cluster) {
 			c.wipe()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/drover-sched/drover/internal/model"
@@ -14,11 +15,16 @@ import (
 const (
 	fetchBatch = 64
 	fetchWait  = 5 * time.Second
+	// maxLag is how long a server gets to show a list that its leader is known to have.
+	maxLag = 2 * time.Second
 	// minIdleWatch paces a server that answers at once with nothing new.
 	minIdleWatch = 250 * time.Millisecond
 )
 
-var errRestored = errors.New("the servers restored a snapshot")
+var (
+	errRestored = errors.New("the servers restored a snapshot")
+	errLagging  = errors.New("the server lags behind its leader")
+)
 
 func (r *round) list(ctx context.Context, options op.QueryOptions) (*op.ClientAllocsReply, error) {
 	node := r.config.Node
@@ -61,7 +67,7 @@ func (r *round) resync(ctx context.Context) error {
 func (r *round) keepWatching(ctx context.Context) error {
 	for {
 		asked := time.Now()
-		reply, err := r.list(ctx, op.QueryOptions{AllowStale: true, MinQueryIndex: max(r.index, 1), MaxQueryTime: watchWait})
+		reply, err := r.watch(ctx)
 		if err != nil {
 			return err
 		}
@@ -91,6 +97,35 @@ func (r *round) keepWatching(ctx context.Context) error {
 			return ctx.Err()
 		}
 	}
+}
+
+// watch waits for a newer list. It gives up on a server that passes heartbeats
+// on to the leader and yet stores nothing from it, as when its disk is full.
+func (r *round) watch(ctx context.Context) (*op.ClientAllocsReply, error) {
+	ctx, giveUp := context.WithCancelCause(ctx)
+	var guard sync.WaitGroup
+	defer guard.Wait()
+	defer giveUp(nil)
+	held := max(r.index, 1)
+	guard.Go(func() {
+		var overdue <-chan time.Time
+		for ctx.Err() == nil {
+			if overdue == nil && r.leaderIndex.Load() > held {
+				overdue = time.After(maxLag)
+			}
+			select {
+			case <-r.leaderSpoke:
+			case <-overdue:
+				giveUp(errLagging)
+			case <-ctx.Done():
+			}
+		}
+	})
+	reply, err := r.list(ctx, op.QueryOptions{AllowStale: true, MinQueryIndex: held, MaxQueryTime: watchWait})
+	if err != nil && ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	return reply, err
 }
 
 // assign hands the host what differs in a list.

@@ -41,6 +41,8 @@ type NodeUpdateReply struct {
 	Servers               []*ServerInfo
 	SchedulingEligibility model.Eligibility
 	SignedIdentity        *model.Credential // nil unless one was issued
+	// AllocsIndex is the index of the node's allocation list on the leader. Nomad has no such field.
+	AllocsIndex uint64 `codec:",omitempty"`
 }
 
 // ServerInfo is where a client can reach a server.
