@@ -72,7 +72,7 @@ func New(config Config) (*Client, error) {
 	c.allocs.succeedRemote = c.succeedRemote
 	c.session = session.New(session.Config{
 		Region: config.Region, Node: c.Node(), IntroToken: config.IntroToken,
-		Servers: c.configuredServers(), Dial: c.dial,
+		Servers: c.configuredServers(), Preferred: localAddr, Dial: c.dial,
 		Host: c.allocs, Memory: memory, Held: held, Resynced: c.registrar.Resync, Logger: config.Logger,
 	})
 	catalogue.Servers = c.session.AsNode()

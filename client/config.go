@@ -29,7 +29,7 @@ type Config struct {
 	// Drivers stay the caller's, to be closed after Shutdown.
 	Drivers []driver.Driver
 
-	// Local is a server in this process. It is used like one more address.
+	// Local is a server in this process. It is used like one more address, and tried first.
 	Local      op.Caller
 	Servers    []string
 	TLS        func() *tls.Config // nil for none

@@ -16,8 +16,11 @@ const holderWait = 5 * time.Second
 
 // nodeRoutes holds the way to each client that is connected to this server. Servers never dial a client.
 type nodeRoutes struct {
-	mu     sync.Mutex // guards routes
+	mu     sync.Mutex // guards the rest
 	routes map[string]route
+	// The client in this process has a way that never ends, whichever server it is connected to.
+	localID string
+	local   op.Caller
 }
 
 type route struct {
@@ -27,7 +30,9 @@ type route struct {
 
 // AttachNode gives the server the way to the client in its own process.
 func (s *Server) AttachNode(nodeID string, client op.Caller) {
-	s.nodes.set(nodeID, route{Caller: client, usedAt: time.Now()})
+	s.nodes.mu.Lock()
+	defer s.nodes.mu.Unlock()
+	s.nodes.localID, s.nodes.local = nodeID, client
 }
 
 // set reports whether the node's way has changed. The one used last wins: a
@@ -49,6 +54,9 @@ func (n *nodeRoutes) set(nodeID string, next route) bool {
 func (n *nodeRoutes) get(nodeID string) (op.Caller, bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	if n.local != nil && nodeID == n.localID {
+		return n.local, true
+	}
 	route, ok := n.routes[nodeID]
 	return route.Caller, ok
 }

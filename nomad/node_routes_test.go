@@ -18,3 +18,12 @@ func TestALateAnswerDoesNotBringBackAReplacedConnection(t *testing.T) {
 	way, _ := routes.get("node")
 	must.True(t, way == op.Caller(current))
 }
+
+func TestAConnectionDoesNotReplaceTheWayWithinTheProcess(t *testing.T) {
+	var s Server
+	local := &op.Mux{}
+	s.AttachNode("node", local)
+	s.nodes.set("node", route{Caller: &op.Mux{}, usedAt: time.Now().Add(time.Second)})
+	way, _ := s.nodes.get("node")
+	must.True(t, way == op.Caller(local))
+}

@@ -25,6 +25,7 @@ func (s *Session) SetServers(addrs []string) {
 // serverList knows where servers may be, and which to try first.
 type serverList struct {
 	configured []string
+	preferred  string
 
 	mu         sync.Mutex // guards the rest
 	given      []string
@@ -46,6 +47,7 @@ func (l *serverList) advertise(addrs []string) {
 
 // inTurn returns every address: those that have not failed in random order,
 // which spreads clients over servers, then the rest by how long ago they did.
+// The preferred one comes first, unless it was the last to fail.
 func (l *serverList) inTurn() []string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -54,7 +56,21 @@ func (l *serverList) inTurn() []string {
 	slices.SortStableFunc(all, func(a, b string) int {
 		return cmp.Compare(slices.Index(l.failures, a), slices.Index(l.failures, b))
 	})
+	if i := slices.Index(all, l.preferred); i >= 0 && !l.failedLast(l.preferred) {
+		all = slices.Insert(slices.Delete(all, i, i+1), 0, l.preferred)
+	}
 	return all
+}
+
+func (l *serverList) failedLast(addr string) bool {
+	return len(l.failures) > 0 && l.failures[len(l.failures)-1] == addr
+}
+
+// worked forgets an address's failures.
+func (l *serverList) worked(addr string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.failures = slices.DeleteFunc(l.failures, func(other string) bool { return other == addr })
 }
 
 func (l *serverList) failed(addr string) {

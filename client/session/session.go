@@ -69,9 +69,11 @@ type Config struct {
 	IntroToken model.Credential
 	// Servers are tried for ever, whatever the servers advertise.
 	Servers []string
-	Dial    func(ctx context.Context, addr string) (Conn, error)
-	Host    Host
-	Memory  Memory
+	// Preferred, if it is one of them, is tried before the others.
+	Preferred string
+	Dial      func(ctx context.Context, addr string) (Conn, error)
+	Host      Host
+	Memory    Memory
 	// Held has the AllocModifyIndex of each allocation that the host has.
 	Held map[string]uint64
 	// Resynced, if set, is called when the servers may have lost what the node told
@@ -121,7 +123,7 @@ func New(config Config) *Session {
 	maps.Copy(held, config.Held)
 	return &Session{
 		config:    config,
-		servers:   &serverList{configured: config.Servers, advertised: config.Memory.Servers},
+		servers:   &serverList{configured: config.Servers, preferred: config.Preferred, advertised: config.Memory.Servers},
 		outbox:    newOutbox(),
 		held:      held,
 		fetchSize: fetchBatch,
@@ -149,7 +151,11 @@ func (s *Session) Run(ctx context.Context) {
 			if ctx.Err() != nil {
 				return
 			}
-			s.servers.failed(r.addr)
+			if errors.Is(err, errRestored) { // which is no fault of this server
+				s.servers.worked(r.addr)
+			} else {
+				s.servers.failed(r.addr)
+			}
 			if r.heard {
 				s.config.Host.CutOff(s.Stats().LastHeartbeat)
 			}
