@@ -3,6 +3,7 @@ package allocdir
 import (
 	"io/fs"
 	"os"
+	"os/user"
 	"path/filepath"
 	"testing"
 
@@ -37,5 +38,15 @@ func TestBuildAndRemoveSpareWhatLinksLeadTo(t *testing.T) {
 func TestTaskNamesThatAreNotDirectories(t *testing.T) {
 	for _, name := range []string{"", ".", "..", "a/b", "alloc"} {
 		must.ErrorContains(t, Dir(t.TempDir()).Task(name).Build(0), "cannot be named")
+	}
+}
+
+func TestAnOwnerIsNamedOrNumbered(t *testing.T) {
+	me, err := user.Current()
+	must.NoError(t, err)
+	for _, name := range []string{me.Username, me.Uid} {
+		owner, err := OwnerNamed(name)
+		must.NoError(t, err)
+		must.Eq(t, os.Getuid(), owner.UID)
 	}
 }

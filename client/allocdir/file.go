@@ -31,9 +31,18 @@ type Owner struct{ UID, GID int }
 // Agent owns what the agent makes.
 var Agent = Owner{UID: -1, GID: -1}
 
-// OwnerNamed returns an account's user and primary group.
-func OwnerNamed(name string) (Owner, error) {
+// Account finds a task's user, by name or else by number.
+func Account(name string) (*user.User, error) {
 	account, err := user.Lookup(name)
+	if _, notNumber := strconv.ParseUint(name, 10, 32); err != nil && notNumber == nil {
+		return user.LookupId(name)
+	}
+	return account, err
+}
+
+// OwnerNamed returns the user and primary group of an Account.
+func OwnerNamed(name string) (Owner, error) {
+	account, err := Account(name)
 	if err != nil {
 		return Agent, err
 	}

@@ -68,7 +68,8 @@ func (c Config) Step(task *setup.Task) setup.Prepare {
 					announced = true
 					task.Note(ctx, event(model.EventDownloadingArtifacts, "Client is downloading artifacts"))
 				}
-				return c.fetch(ctx, resolve(artifact, start.Env()), task.Dir, task.Spec.User)
+				env := start.Env()
+				return env.Conceal(c.fetch(ctx, resolve(artifact, env), task.Dir, env.Expand(task.Spec.User)))
 			})
 			if err != nil {
 				return failure(artifact, err)

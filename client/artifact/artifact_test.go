@@ -102,6 +102,8 @@ func TestDownloads(t *testing.T) {
 	t.Cleanup(secure.Close)
 	type artifact = model.TaskArtifact
 	one, two := plain.URL+"/one.txt", plain.URL+"/two.tar.gz"
+	local := filepath.Join(t.TempDir(), "local")
+	must.NoError(t, os.WriteFile(local, nil, 0o644))
 
 	for name, tc := range map[string]struct {
 		artifact artifact
@@ -137,7 +139,7 @@ func TestDownloads(t *testing.T) {
 		},
 		"entry leads out":       {artifact: artifact{GetterSource: plain.URL + "/out.tar.gz"}, fails: "'..'"},
 		"destination leads out": {artifact: artifact{GetterSource: one, RelativeDest: "../../out"}, fails: "outside"},
-		"file of the host":      {artifact: artifact{GetterSource: "file:///etc/hosts"}, fails: "error downloading"},
+		"file of the host":      {artifact: artifact{GetterSource: "file://" + local}, fails: "error downloading"},
 		"cloud storage":         {artifact: artifact{GetterSource: "s3::" + one}, fails: "S3"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -234,4 +236,5 @@ func TestErrorsKeepSecrets(t *testing.T) {
 	artifact := &model.TaskArtifact{GetterHeaders: files{"X-Token": "opensesame"}}
 	must.Eq(t, `Get "https://me:redacted@example.com/a?redacted": redacted?`,
 		redact(`Get "https://me:pass@example.com/a?sshkey=k&ref=1": opensesame?`, artifact))
+	must.Eq(t, "https://redacted@example.com/a.git", redact("https://token@example.com/a.git", artifact))
 }

@@ -111,6 +111,7 @@ func (u boundedUnpacker) Decompress(to, from string, dir bool, umask os.FileMode
 // redact removes from text what may be an artifact's secret: the password and the query of each URL, and its headers.
 func redact(text string, artifact *model.TaskArtifact) string {
 	text = regexp.MustCompile(`(://[^/@\s:]*):[^/@\s]*@`).ReplaceAllString(text, "$1:redacted@")
+	text = regexp.MustCompile(`(https?://)[^/@\s:]+@`).ReplaceAllString(text, "${1}redacted@") // a user alone is a token
 	text = regexp.MustCompile(`\?[^\s"']*=[^\s"']*`).ReplaceAllString(text, "?redacted")
 	if artifact != nil {
 		for _, value := range artifact.GetterHeaders {

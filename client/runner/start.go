@@ -97,6 +97,8 @@ func (r *Runner) beginStart(ctx context.Context, e lifecycle.Start) {
 				err = lifecycle.ErrCalledOff
 			} else if err == nil {
 				run, err = d.Start(ctx, spec) // past calling off: only its outcome says whether there is a process
+				launch, _ := r.Launch(e.Task)
+				err = launch.Env.Conceal(err)
 			}
 		}
 		if err != nil {

@@ -55,6 +55,7 @@ type Env struct {
 	Inherited map[string]bool
 	host      Host
 	values    map[string]string
+	secrets   map[string]string // the Vars and Values of its Extras
 }
 
 // Extras are what a task's set-up adds to its environment.
@@ -76,7 +77,9 @@ func NewExtras() Extras {
 // refer to those before it, not to itself: the node's and the allocation's
 // names, then meta, then the task's env block.
 func New(host Host, alloc *model.Allocation, task *model.Task, dir allocdir.TaskDir, extras Extras) Env {
-	e := Env{Vars: map[string]string{}, host: host, values: maps.Clone(extras.Values)}
+	e := Env{Vars: map[string]string{}, host: host, values: maps.Clone(extras.Values), secrets: map[string]string{}}
+	maps.Copy(e.secrets, extras.Vars)
+	maps.Copy(e.secrets, extras.Values)
 	e.addNames(alloc, task, dir)
 	if resources := alloc.AllocatedResources; resources != nil {
 		e.addResources(resources, task.Name)

@@ -23,12 +23,10 @@ func (l layout) included(path string) (allocdir.File, error) {
 	return l.confine(l.task.Path(), path, fmt.Sprintf("%q is outside of the task's directory", path))
 }
 
-// destination takes an absolute path outside the allocation, such as /local/x, as an isolated task would.
+// destination follows the rule for all that a job writes, allocdir.TaskDir.Within.
 func (l layout) destination(path string) (allocdir.File, error) {
-	if _, inside := within(string(l.task.Alloc), path); filepath.IsAbs(path) && !inside {
-		path = "." + path
-	}
-	return l.confine(string(l.task.Alloc), path, "destination escapes the allocation's directory")
+	file, _ := l.task.File(path)
+	return l.confine(file.Root, filepath.Join(file.Root, file.Path), "destination escapes the allocation's directory")
 }
 
 func (l layout) confine(root, path, refusal string) (allocdir.File, error) {
@@ -38,15 +36,10 @@ func (l layout) confine(root, path, refusal string) (allocdir.File, error) {
 	if l.unconfined {
 		return allocdir.File{Path: path}, nil
 	}
-	if relative, inside := within(root, path); inside {
+	if relative, err := filepath.Rel(root, path); err == nil && filepath.IsLocal(relative) {
 		return allocdir.File{Root: root, Path: relative}, nil
 	}
 	return allocdir.File{}, errors.New(refusal)
-}
-
-func within(root, path string) (relative string, ok bool) {
-	relative, err := filepath.Rel(root, path)
-	return relative, err == nil && filepath.IsLocal(relative)
 }
 
 func idOf(id *int) int {

@@ -77,6 +77,7 @@ func TestBadTemplatesFailTheirTaskByName(t *testing.T) {
 		"source escapes":                                   {SourcePath: "${OUTSIDE}/private", DestPath: "f"},
 		"t/local/link: path escapes":                       {SourcePath: "local/link", DestPath: "f"},
 		"destination escapes":                              silent("x", "${UP}/f"),
+		"escapes the allocation's":                         silent("x", "${NOMAD_ALLOC_DIR}/../../f"),
 		"t/local/out: path escapes":                        silent("x", "local/out/f"),
 		"outside of the task's directory":                  silent(`{{ file "../alloc/f" }}`, "f"),
 		"local/out/private: path escapes":                  silent(`{{ file "local/out/private" }}`, "f"),

@@ -53,6 +53,7 @@ type identity struct {
 	task     *setup.Task
 	spec     *model.WorkloadIdentity
 	renewing bool
+	user     string // the task's, resolved; used only within a Change
 
 	mu    sync.Mutex // guards token
 	token model.Credential
@@ -105,7 +106,11 @@ func (id *identity) prepare(ctx context.Context, start *setup.Start) error {
 		}
 		id.set(token)
 	}
-	if err := id.task.Change(ctx, nil, 0, func() error { return id.store(id.current()) }); err != nil {
+	err := id.task.Change(ctx, nil, 0, func() error {
+		id.user = start.Env().Expand(id.task.Spec.User)
+		return id.store(id.current())
+	})
+	if err != nil {
 		return err
 	}
 
@@ -149,7 +154,7 @@ func (id *identity) store(token model.Credential) error {
 		if !ok {
 			return fmt.Errorf("filepath %q is outside the allocation's directory", id.spec.Filepath)
 		}
-		if err := writeFor(id.task.Spec.User, file, token); err != nil {
+		if err := writeFor(id.user, file, token); err != nil {
 			return err
 		}
 	}

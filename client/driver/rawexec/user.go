@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/drover-sched/drover/client/allocdir"
 	"github.com/drover-sched/drover/client/supervisor"
 )
 
@@ -33,10 +34,7 @@ func (d deniedIDs) resolve(name string) (account, error) {
 	if name == "" {
 		return account{}, d.check(agentUser())
 	}
-	entry, err := user.Lookup(name)
-	if _, notNumber := parseID(name); err != nil && notNumber == nil {
-		entry, err = user.LookupId(name)
-	}
+	entry, err := allocdir.Account(name)
 	if err != nil {
 		return account{}, fmt.Errorf("failed to identify user %q: %w", name, err)
 	}
