@@ -70,6 +70,7 @@ type Traits struct {
 	Name string
 	// KillSignal asks a task to stop, unless its job names another signal.
 	KillSignal syscall.Signal
+	Root       Root
 }
 
 // Fingerprint is a driver's state on this host.
@@ -96,8 +97,13 @@ type Spec struct {
 	// Inherited names the part of Env that comes from the agent's own environment.
 	Inherited map[string]bool
 	// User is the account to run as. Empty means the driver's default.
-	User string
-	Logs Logs
+	User      string
+	Logs      Logs
+	Owner     Owner
+	Resources Resources
+	Network   Network
+	// Mounts are laid over the root in order. There are none with HostRoot.
+	Mounts []Mount
 }
 
 // Logs says how much of each of a task's two output streams is kept.
@@ -125,7 +131,9 @@ type Exit struct {
 	Signal int
 	// Unknown means that the process is gone and its status could not be had.
 	Unknown bool
-	At      time.Time
+	// OutOfMemory means that the kernel killed it at its memory limit.
+	OutOfMemory bool
+	At          time.Time
 }
 
 // Successful reports whether the run is known to have exited with 0.

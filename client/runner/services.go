@@ -72,7 +72,8 @@ func (r *Runner) scope(alloc *model.Allocation, owner string) services.Scope {
 	if launch, ok := r.Launch(owner); ok {
 		return services.Scope{Expand: launch.Env.Expand}
 	}
-	env := taskenv.New(r.env, alloc, taskOf(alloc, lifecycle.Run{Task: owner}), r.dir.Task(owner), taskenv.Extras{})
+	task := taskOf(alloc, lifecycle.Run{Task: owner})
+	env := taskenv.New(r.env, alloc, task, r.dir.Task(owner), r.rootOf(task), taskenv.Extras{})
 	return services.Scope{Expand: env.Expand, Partial: true}
 }
 

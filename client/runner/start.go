@@ -10,7 +10,6 @@ import (
 	"github.com/drover-sched/drover/client/lifecycle"
 	"github.com/drover-sched/drover/client/setup"
 	"github.com/drover-sched/drover/client/taskenv"
-	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/pause"
 )
 
@@ -32,8 +31,9 @@ func (r *Runner) lane(ctx context.Context, name string) *lane {
 		r.lanes[name] = l
 	}
 	if alloc := r.machine.Wish.Alloc; l.task == nil {
+		task := taskOf(alloc, lifecycle.Run{Task: name})
 		l.task = setup.New(ctx, setup.Config{
-			Steps: r.host.Steps, Host: r.host.Env(), Alloc: alloc, Spec: taskOf(alloc, lifecycle.Run{Task: name}),
+			Steps: r.host.Steps, Host: r.host.Env(), Alloc: alloc, Spec: task, Root: r.rootOf(task),
 			Dir: r.dir.Task(name), Tell: r.tell, Logger: r.logger.With("task", name),
 		})
 	}
@@ -139,11 +139,12 @@ func (r *Runner) resume(ctx context.Context, task *setup.Task, pass setup.Pass) 
 
 // prepare takes a run through the steps, and resolves its spec.
 func (r *Runner) prepare(ctx context.Context, task *setup.Task, pass setup.Pass) (driver.Spec, error) {
-	env, err := task.Prepare(ctx, pass)
+	start, err := task.Prepare(ctx, pass)
 	if err != nil {
 		return driver.Spec{}, lifecycle.SetupFailed(err)
 	}
-	spec, err := resolve(taskOf(pass.Alloc, pass.Run), env)
+	env := start.Env()
+	spec, err := resolve(start, taskOf(pass.Alloc, pass.Run), env, r.env.Node)
 	if err != nil {
 		return driver.Spec{}, err
 	}
@@ -151,18 +152,6 @@ func (r *Runner) prepare(ctx context.Context, task *setup.Task, pass setup.Pass)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.launches[pass.Run.Task] = Launch{Spec: spec, Env: env}
-	return spec, nil
-}
-
-func resolve(task *model.Task, env taskenv.Env) (driver.Spec, error) {
-	config, err := env.Config(task.Config)
-	if err != nil {
-		return driver.Spec{}, &driver.ConfigError{Err: err}
-	}
-	spec := driver.Spec{Config: config, Env: env.Vars, Inherited: env.Inherited, User: env.Expand(task.User)}
-	if logs := task.LogConfig; logs != nil {
-		spec.Logs = driver.Logs{Disabled: logs.Disabled, MaxFiles: logs.MaxFiles, MaxFileBytes: int64(logs.MaxFileSizeMB) << 20}
-	}
 	return spec, nil
 }
 

@@ -27,6 +27,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/drover-sched/drover/client/driver"
 	"github.com/drover-sched/drover/client/lifecycle"
 	"github.com/drover-sched/drover/client/taskenv"
 	"github.com/drover-sched/drover/internal/model"
@@ -60,6 +61,10 @@ type Start struct {
 	Extras taskenv.Extras
 	// Identity is set by the step that has it, for those that follow.
 	Identity TokenSource
+	// Mounts are shown to a task that has a root of its own. Steps add to them, in every pass.
+	Mounts []driver.Mount
+	// Network is set by the step that makes it.
+	Network driver.Network
 
 	task     *Task
 	done     []string
@@ -70,7 +75,7 @@ type Start struct {
 func (s *Start) Env() taskenv.Env {
 	group, _ := s.Alloc.Group()
 	spec, _ := group.Task(s.task.Spec.Name)
-	return taskenv.New(s.task.host, s.Alloc, spec, s.task.Dir, s.Extras)
+	return taskenv.New(s.task.host, s.Alloc, spec, s.task.Dir, s.task.Root, s.Extras)
 }
 
 // AtLaunch has read called after the last step, when no Task.Change is under way.

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/drover-sched/drover/client/allocdir"
+	"github.com/drover-sched/drover/client/driver"
 	"github.com/drover-sched/drover/client/lifecycle"
 	"github.com/drover-sched/drover/client/taskenv"
 	"github.com/drover-sched/drover/internal/model"
@@ -32,6 +33,7 @@ type Config struct {
 	Alloc *model.Allocation
 	Spec  *model.Task
 	Dir   allocdir.TaskDir
+	Root  driver.Root
 	// Tell returns once the allocation's owner has taken an event and stored the result.
 	Tell   func(context.Context, lifecycle.Event) error
 	Logger hclog.Logger
@@ -44,6 +46,7 @@ type Task struct {
 	Alloc  *model.Allocation
 	Spec   *model.Task
 	Dir    allocdir.TaskDir
+	Root   driver.Root
 	Logger hclog.Logger
 
 	host     taskenv.Host
@@ -59,7 +62,7 @@ type Task struct {
 
 // New returns a task whose work ends with ctx. The caller must Close it.
 func New(ctx context.Context, c Config) *Task {
-	t := &Task{Alloc: c.Alloc, Spec: c.Spec, Dir: c.Dir, Logger: c.Logger, host: c.Host, tell: c.Tell}
+	t := &Task{Alloc: c.Alloc, Spec: c.Spec, Dir: c.Dir, Root: c.Root, Logger: c.Logger, host: c.Host, tell: c.Tell}
 	t.life, t.end = context.WithCancelCause(ctx)
 	for _, step := range c.Steps {
 		if prepare := step(t); prepare != nil {
@@ -123,18 +126,18 @@ type Pass struct {
 }
 
 // Prepare runs the steps, settles what is owed unless the pass is Resumed, and
-// returns the run's environment. Calls must not overlap.
-func (t *Task) Prepare(ctx context.Context, pass Pass) (taskenv.Env, error) {
+// returns what they gave. Calls must not overlap.
+func (t *Task) Prepare(ctx context.Context, pass Pass) (*Start, error) {
 	start := &Start{Alloc: pass.Alloc, Resumed: pass.Resumed, Extras: taskenv.NewExtras(), task: t, done: pass.Done}
 	t.files.Lock()
 	t.preparing = !pass.Resumed
 	t.files.Unlock()
 	for _, prepare := range t.prepares {
 		if err := ctx.Err(); err != nil {
-			return taskenv.Env{}, err
+			return nil, err
 		}
 		if err := prepare(ctx, start); err != nil {
-			return taskenv.Env{}, err
+			return nil, err
 		}
 	}
 	t.files.Lock()
@@ -142,13 +145,13 @@ func (t *Task) Prepare(ctx context.Context, pass Pass) (taskenv.Env, error) {
 	t.preparing = false
 	for _, read := range start.atLaunch {
 		if err := read(); err != nil {
-			return taskenv.Env{}, err
+			return nil, err
 		}
 	}
 	if !pass.Resumed { // a settlement that is not stored can only repeat an action
 		if err := t.tell(ctx, lifecycle.Settled{Run: pass.Run}); err != nil && !errors.Is(err, ErrUnsaved) {
-			return taskenv.Env{}, err
+			return nil, err
 		}
 	}
-	return start.Env(), nil
+	return start, nil
 }

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/drover-sched/drover/client/allocdir"
+	"github.com/drover-sched/drover/client/driver"
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/uuid"
 )
@@ -76,11 +77,12 @@ func NewExtras() Extras {
 // New returns the environment of one of the allocation's tasks. Each layer can
 // refer to those before it, not to itself: the node's and the allocation's
 // names, then meta, then the task's env block.
-func New(host Host, alloc *model.Allocation, task *model.Task, dir allocdir.TaskDir, extras Extras) Env {
+func New(host Host, alloc *model.Allocation, task *model.Task, dir allocdir.TaskDir, root driver.Root, extras Extras) Env {
 	e := Env{Vars: map[string]string{}, host: host, values: maps.Clone(extras.Values), secrets: map[string]string{}}
 	maps.Copy(e.secrets, extras.Vars)
 	maps.Copy(e.secrets, extras.Values)
-	e.addNames(alloc, task, dir)
+	e.addDirs(dir, root)
+	e.addNames(alloc, task)
 	if resources := alloc.AllocatedResources; resources != nil {
 		e.addResources(resources, task.Name)
 	}
@@ -88,6 +90,9 @@ func New(host Host, alloc *model.Allocation, task *model.Task, dir allocdir.Task
 	e.addLayer(metaVars(alloc, task))
 	e.addLayer(task.Env)
 	maps.Copy(e.Vars, extras.Overrides)
+	if root == driver.ImageRoot {
+		return e
+	}
 	e.Inherited = make(map[string]bool, len(host.Env))
 	for name, value := range host.Env {
 		if _, set := e.Vars[name]; !set {
@@ -105,11 +110,17 @@ func (e Env) addLayer(vars map[string]string) {
 	maps.Copy(e.Vars, resolved)
 }
 
-func (e Env) addNames(alloc *model.Allocation, task *model.Task, dir allocdir.TaskDir) {
+// addDirs names the task's directories as the task sees them.
+func (e Env) addDirs(dir allocdir.TaskDir, root driver.Root) {
+	shared, local, secrets := driver.SharedPath, driver.LocalPath, driver.SecretsPath
+	if root == driver.HostRoot {
+		shared, local, secrets = dir.Alloc.Shared(), dir.Local(), dir.Secrets()
+	}
+	e.Vars["NOMAD_ALLOC_DIR"], e.Vars["NOMAD_TASK_DIR"], e.Vars["NOMAD_SECRETS_DIR"] = shared, local, secrets
+}
+
+func (e Env) addNames(alloc *model.Allocation, task *model.Task) {
 	for name, value := range map[string]string{
-		"ALLOC_DIR":      dir.Alloc.Shared(),
-		"TASK_DIR":       dir.Local(),
-		"SECRETS_DIR":    dir.Secrets(),
 		"ALLOC_ID":       alloc.ID,
 		"SHORT_ALLOC_ID": uuid.Short(alloc.ID),
 		"ALLOC_NAME":     alloc.Name,

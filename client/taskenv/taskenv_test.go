@@ -6,6 +6,7 @@ import (
 	"github.com/shoenig/test/must"
 
 	"github.com/drover-sched/drover/client/allocdir"
+	"github.com/drover-sched/drover/client/driver"
 	"github.com/drover-sched/drover/internal/model"
 )
 
@@ -22,7 +23,7 @@ func TestReferences(t *testing.T) {
 		Node: &model.Node{Datacenter: "dc1", Attributes: map[string]string{"kernel.name": "linux"}},
 		Env:  Inherit([]string{"HOME=/home/x", "VAULT_TOKEN=secret"}, DefaultDenylist()),
 	}
-	env := New(host, alloc, task, allocdir.New("/allocs", "id").Task("t"), Extras{})
+	env := New(host, alloc, task, allocdir.New("/allocs", "id").Task("t"), driver.HostRoot, Extras{})
 	for text, want := range map[string]string{
 		"${B}":                                   "${A} dc1 /home/x ${VAULT_TOKEN}",
 		"${NOMAD_ALLOC_INDEX} ${NOMAD_TASK_DIR}": "3 /allocs/id/t/local",
