@@ -13,6 +13,7 @@ import (
 	"github.com/shoenig/test/must"
 
 	"github.com/drover-sched/drover/e2e/harness"
+	"github.com/drover-sched/drover/internal/testhost"
 )
 
 // Each test here changes a template's data at an awkward moment, for every change mode at once.
@@ -85,7 +86,7 @@ func TestAChangeWhileTheDriverStartsTheProcess(t *testing.T) {
 func TestAChangeBeforeTheHandlerExists(t *testing.T) {
 	t.Parallel()
 	harness.DroverOnly(t)
-	harness.Require(t, runtime.GOOS == "linux", "/proc")
+	testhost.Require(t, runtime.GOOS == "linux", "/proc")
 	f := newFleet(t, harness.Single(t))
 	f.run(func(a *app) { a.touch("hold") })
 	f.each(func(a *app) { a.awaitServing("one") })

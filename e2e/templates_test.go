@@ -15,6 +15,7 @@ import (
 	"github.com/shoenig/test/must"
 
 	"github.com/drover-sched/drover/e2e/harness"
+	"github.com/drover-sched/drover/internal/testhost"
 )
 
 const haproxyConfig = `
@@ -33,7 +34,7 @@ func TestHAProxyEndsOnTheLastConfiguration(t *testing.T) {
 	t.Parallel()
 	harness.DroverOnly(t)
 	haproxy, err := exec.LookPath("haproxy")
-	harness.Require(t, err == nil, "haproxy on PATH")
+	testhost.Require(t, err == nil, "haproxy on PATH")
 	a := harness.Single(t)
 	set := func(value string) { setVariable(t, a, "nomad/jobs/proxy", value) }
 	set("first")
@@ -72,7 +73,7 @@ func TestHAProxyEndsOnTheLastConfiguration(t *testing.T) {
 
 func TestTemplatesFollowConsul(t *testing.T) {
 	t.Parallel()
-	harness.Require(t, os.Getenv("CONSUL_BIN") != "", "CONSUL_BIN")
+	testhost.Require(t, os.Getenv("CONSUL_BIN") != "", "CONSUL_BIN")
 	port := harness.FreePort(t)
 	consul := exec.CommandContext(t.Context(), os.Getenv("CONSUL_BIN"), "agent", "-dev", "-bind=127.0.0.1", "-client=127.0.0.1",
 		"-hcl=disable_update_check=true", fmt.Sprintf("-hcl=ports { http=%d server=%d serf_lan=%d serf_wan=-1 dns=-1 grpc=-1 }",

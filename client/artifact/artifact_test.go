@@ -21,6 +21,7 @@ import (
 
 	"github.com/drover-sched/drover/client/allocdir"
 	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/internal/testhost"
 )
 
 func TestMain(m *testing.M) {
@@ -180,17 +181,10 @@ func TestAStopEndsTheDownload(t *testing.T) {
 	must.ErrorIs(t, Config{}.fetch(ctx, &model.TaskArtifact{GetterSource: server.URL + "/slow"}, newTaskDir(t), ""), context.Canceled)
 }
 
-func require(t *testing.T, met bool, need string) {
-	if !met && os.Getenv("CI") == "" {
-		t.Skip("this test needs", need)
-	}
-	must.True(t, met, must.Sprint("this test needs ", need))
-}
-
 // repository returns a repository in which the branch "main" has a file, and "linked" also a link out of it.
 func repository(t *testing.T) string {
 	_, err := exec.LookPath("git")
-	require(t, err == nil, "git")
+	testhost.Require(t, err == nil, "git")
 	dir := t.TempDir()
 	script := exec.Command("sh", "-ec", `git init -q; git checkout -qb main; git config user.name t; git config user.email t@example.com
 		printf 1 >a; ln -s a inside; git add .; git commit -qm a
@@ -225,7 +219,7 @@ func TestGit(t *testing.T) {
 
 func TestTheChildSeesOnlyWhatItIsGiven(t *testing.T) {
 	abi, _ := syscall.LandlockGetABIVersion()
-	require(t, abi > 0, "Landlock")
+	testhost.Require(t, abi > 0, "Landlock")
 	artifact := &model.TaskArtifact{GetterSource: "git::file://" + repository(t)}
 	err := Config{ExtraPaths: []Path{{Name: t.TempDir()}}}.fetch(t.Context(), artifact, newTaskDir(t), "")
 	must.ErrorContains(t, err, "git")

@@ -22,6 +22,8 @@ import (
 	"testing"
 
 	"github.com/shoenig/test/must"
+
+	"github.com/drover-sched/drover/internal/testhost"
 )
 
 // buildDir holds the binary. Main makes and removes it.
@@ -55,10 +57,14 @@ var build = sync.OnceValues(func() (string, error) {
 	return path, nil
 })
 
-// binary returns the binary for SERVER, CLIENT or CLI.
+var roles = []string{"SERVER", "CLIENT", "CLI"}
+
+func roleVariable(role string) string { return "NOMAD_E2E_" + role + "_BIN" }
+
+// binary returns the binary for one of the roles.
 func binary(t testing.TB, role string) string {
 	t.Helper()
-	if path := cmp.Or(os.Getenv("NOMAD_E2E_"+role+"_BIN"), os.Getenv("NOMAD_E2E_BIN")); path != "" {
+	if path := cmp.Or(os.Getenv(roleVariable(role)), os.Getenv("NOMAD_E2E_BIN")); path != "" {
 		return path
 	}
 	path, err := build()
@@ -69,7 +75,7 @@ func binary(t testing.TB, role string) string {
 // DroverOnly skips a test of a deliberate difference if Nomad has any role.
 func DroverOnly(t testing.TB) {
 	t.Helper()
-	for _, role := range []string{"SERVER", "CLIENT", "CLI"} {
+	for _, role := range roles {
 		version, err := exec.Command(binary(t, role), "version").Output()
 		must.NoError(t, err)
 		if !strings.Contains(string(version), "+drover") {
@@ -81,19 +87,15 @@ func DroverOnly(t testing.TB) {
 // Stock returns the Nomad binary that NOMAD_STOCK_BIN names, for a test that mixes the two.
 func Stock(t testing.TB) string {
 	t.Helper()
-	path := os.Getenv("NOMAD_STOCK_BIN")
-	Require(t, path != "", "NOMAD_STOCK_BIN")
-	return path
+	return testhost.Named(t, "NOMAD_STOCK_BIN")
 }
 
-// Require skips a test whose need is not met. In CI it fails the test instead.
-func Require(t testing.TB, met bool, need string) {
+// Isolated is testhost.Isolated for a test of the binary. Docker and CNI run nowhere else.
+func Isolated(t *testing.T, body func(t *testing.T)) {
 	t.Helper()
-	switch {
-	case met:
-	case os.Getenv("CI") != "":
-		t.Fatal("this test needs", need)
-	default:
-		t.Skip("this test needs", need)
+	var env []string
+	for _, role := range roles {
+		env = append(env, roleVariable(role)+"="+binary(t, role))
 	}
+	testhost.Isolated(t, body, env...)
 }
