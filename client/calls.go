@@ -133,7 +133,7 @@ func (c *Client) isTarget(target op.Target) bool {
 		_, err := c.allocs.runner(target.AllocID)
 		return err == nil
 	}
-	return target.NodeID == "" || target.NodeID == c.node.ID
+	return target.NodeID == "" || target.NodeID == c.Node().ID
 }
 
 func (c *Client) handle() {

@@ -8,7 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
+	"slices"
 	"os"
 	"path/filepath"
 	"strings"
@@ -30,7 +30,7 @@ import (
 // Client is a running node. Its methods are safe for concurrent use.
 type Client struct {
 	config    Config
-	node      *model.Node // with its static metadata: see Node
+	node      *model.Node // with its static metadata, and guarded by meta.mu: see Node
 	meta      dynamicMeta
 	store     *state.Store
 	session   *session.Session
@@ -49,9 +49,14 @@ func New(config Config) (*Client, error) {
 	}
 	c := &Client{config: config}
 	var err error
-	if c.node, err = describeNode(context.Background(), config); err != nil {
+	if c.node, err = describeNode(config); err != nil {
 		return nil, err
 	}
+	probes := slices.Clone(config.Probes)
+	for _, d := range config.Drivers {
+		probes = append(probes, driverProbe(d))
+	}
+	followProbes := c.lookAll(probes)
 	if c.store, err = state.Open(config.StateDir, !config.Dev); err != nil {
 		return nil, err
 	}
@@ -83,6 +88,7 @@ func New(config Config) (*Client, error) {
 	c.running.Go(func() { c.session.Run(ctx) })
 	c.running.Go(func() { c.registrar.Run(ctx) })
 	c.running.Go(func() { c.allocs.keepCollecting(ctx) })
+	followProbes(ctx)
 	return c, nil
 }
 
@@ -131,7 +137,7 @@ func (c *Client) Stats() map[string]string {
 		silence = time.Since(stats.LastHeartbeat)
 	}
 	return map[string]string{
-		"node_id":         c.node.ID,
+		"node_id":         c.Node().ID,
 		"known_servers":   strings.Join(c.Servers(), ","),
 		"num_allocations": fmt.Sprint(len(c.allocs.runners())),
 		"last_heartbeat":  silence.String(),
@@ -139,7 +145,7 @@ func (c *Client) Stats() map[string]string {
 	}
 }
 
-func describeNode(ctx context.Context, config Config) (*model.Node, error) {
+func describeNode(config Config) (*model.Node, error) {
 	node := deep.Copy(config.Node)
 	id, idErr := keepID(filepath.Join(config.StateDir, "client-id"), cmp.Or(node.ID, uuid.New()), !config.Dev)
 	secret, secretErr := keepID(filepath.Join(config.StateDir, "secret-id"), uuid.New(), !config.Dev)
@@ -147,21 +153,6 @@ func describeNode(ctx context.Context, config Config) (*model.Node, error) {
 		return nil, err
 	}
 	node.ID, node.SecretID = id, model.Credential(secret)
-	node.Drivers = map[string]*model.DriverInfo{}
-	if node.Attributes == nil {
-		node.Attributes = map[string]string{}
-	}
-	for _, d := range config.Drivers {
-		found := d.Fingerprint(ctx)
-		maps.Copy(node.Attributes, found.Attributes)
-		if found.Detected { // constraints compare it with "1", whatever the driver itself reports
-			node.Attributes["driver."+d.Traits().Name] = "1"
-		}
-		node.Drivers[d.Traits().Name] = &model.DriverInfo{
-			Attributes: found.Attributes, Detected: found.Detected, Healthy: found.Healthy,
-			HealthDescription: found.Description, UpdateTime: time.Now(),
-		}
-	}
 	return node, nil
 }
 

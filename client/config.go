@@ -28,6 +28,8 @@ type Config struct {
 	Node *model.Node
 	// Drivers stay the caller's, to be closed after Shutdown.
 	Drivers []driver.Driver
+	// Probes describe what the drivers do not.
+	Probes []Probe
 
 	// Local is a server in this process. It is used like one more address, and tried first.
 	Local      op.Caller

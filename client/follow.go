@@ -23,7 +23,7 @@ func follow[Req op.Query, Reply any, P interface {
 	op.Queried
 }](ctx context.Context, c *Client, o op.Op[Req, Reply], req Req, done func(*Reply) bool) (*Reply, error) {
 	q := req.Options()
-	q.AuthToken, q.MaxQueryTime = cmp.Or(q.AuthToken, c.node.SecretID), followWait
+	q.AuthToken, q.MaxQueryTime = cmp.Or(q.AuthToken, c.Node().SecretID), followWait
 	for {
 		attempt, cancel := context.WithTimeout(ctx, q.Wait()+followMargin)
 		reply, err := o.Call(attempt, c, req)

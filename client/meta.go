@@ -15,7 +15,7 @@ import (
 
 // dynamicMeta is the metadata that users lay over the agent's configuration.
 type dynamicMeta struct {
-	mu     sync.Mutex         // guards values, and is held while a change is stored and announced
+	mu     sync.Mutex         // guards values and Client.node, and is held while a change is stored and announced
 	values map[string]*string // replaced, never changed; nil hides a static key
 }
 
@@ -24,6 +24,16 @@ func (c *Client) Node() *model.Node {
 	c.meta.mu.Lock()
 	defer c.meta.mu.Unlock()
 	return withMeta(c.node, c.meta.values)
+}
+
+// changeNode has change edit a shallow copy of the node, and tells the servers of the result.
+func (c *Client) changeNode(change func(*model.Node)) {
+	c.meta.mu.Lock()
+	defer c.meta.mu.Unlock()
+	node := *c.node
+	change(&node)
+	c.node = &node
+	c.session.SetNode(withMeta(c.node, c.meta.values))
 }
 
 func withMeta(static *model.Node, dynamic map[string]*string) *model.Node {

@@ -24,7 +24,7 @@ func (c *Client) succeedRemote(ctx context.Context, alloc *model.Allocation) err
 		return nil
 	case err != nil:
 		return err
-	case previous == nil || previous.NodeID == c.node.ID:
+	case previous == nil || previous.NodeID == c.Node().ID:
 		return errors.New("it has been collected")
 	case previous.ClientStatus != model.ClientComplete && previous.ClientStatus != model.ClientFailed:
 		return fmt.Errorf("it is %s", previous.ClientStatus)
@@ -59,7 +59,7 @@ func (c *Client) migrationSource(ctx context.Context, alloc, previous *model.All
 	if node == nil || node.Status == model.NodeDown || node.Status == model.NodeDisconnected {
 		return migrate.Source{}, fmt.Errorf("its node %s is out of reach", previous.NodeID)
 	}
-	listed, err := follow(ctx, c, op.WatchAllocs, &op.NodeRequest{NodeID: c.node.ID, SecretID: c.node.SecretID}, atOnce)
+	listed, err := follow(ctx, c, op.WatchAllocs, &op.NodeRequest{NodeID: c.Node().ID, SecretID: c.Node().SecretID}, atOnce)
 	if err != nil {
 		return migrate.Source{}, err
 	}

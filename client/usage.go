@@ -10,7 +10,7 @@ import (
 
 func (c *Client) handleStats() {
 	collector := &stats.Collector{AllocDir: c.config.AllocDir, Cores: runtime.NumCPU()}
-	if r := c.node.NodeResources; r != nil && r.Cpu.TotalCpuCores > 0 {
+	if r := c.Node().NodeResources; r != nil && r.Cpu.TotalCpuCores > 0 {
 		collector.TotalMHz, collector.Cores = float64(r.TotalMHz()), int(r.Cpu.TotalCpuCores)
 	}
 	op.Handle(&c.mux, op.NodeStats, func(ctx context.Context, _ *op.OnNode) (*op.NodeStatsReply, error) {
