@@ -3,6 +3,7 @@ package state_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"testing"
@@ -56,7 +57,7 @@ func (h *history) Append(ctx context.Context, entry []byte) (state.Outcome, erro
 	must.NoError(h.t, err)
 	_, err = h.follower.Apply(outcome.Index, entry)
 	must.NoError(h.t, err)
-	if bug, isBug := outcome.Err.(*op.BugError); isBug { //nolint:errorlint // never wrapped
+	if bug, isBug := errors.AsType[*op.BugError](outcome.Err); isBug {
 		h.t.Fatal(bug.Cause, bug.Stack)
 	}
 	h.audit.follow(before, h.Read())

@@ -2,6 +2,7 @@ package state_test
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/shoenig/test/must"
@@ -16,7 +17,7 @@ import (
 func (c *cluster) Append(ctx context.Context, entry []byte) (state.Outcome, error) {
 	before := c.Read()
 	outcome, err := c.Unreplicated.Append(ctx, entry)
-	if bug, isBug := outcome.Err.(*op.BugError); isBug { //nolint:errorlint // never wrapped
+	if bug, isBug := errors.AsType[*op.BugError](outcome.Err); isBug {
 		c.t.Fatal(bug.Cause, bug.Stack)
 	}
 	placed := c.allocs(func(a *model.Allocation) bool { return a.CreateIndex == outcome.Index })
