@@ -120,6 +120,8 @@ type Run struct {
 	PID int
 	// Cgroup is the directory of the cgroup that holds the live run, if it has one.
 	Cgroup string
+	// Address is nil unless the live run has one of its own. Start and Recover both report it.
+	Address *Address
 	// Exit is nil while the run goes on.
 	Exit *Exit
 }
