@@ -13,6 +13,7 @@ import (
 
 	"github.com/drover-sched/drover/client/allocdir"
 	"github.com/drover-sched/drover/client/driver"
+	"github.com/drover-sched/drover/client/logrotate"
 )
 
 // run is one execution of a task. After start or adopt, only supervise changes it.
@@ -35,7 +36,7 @@ type run struct {
 // loggedOutput is one of the task's streams, and the log that it goes to.
 type loggedOutput struct {
 	*output
-	log *rotator
+	log *logrotate.Rotator
 }
 
 // mainProcess is the process whose end is the task's: a child or an orphan.
@@ -69,7 +70,7 @@ func (r *run) start(p *Process, parent *children) error {
 	r.main, r.rec.Main = c, c.id
 	r.note(record{Main: c.id})
 	for _, o := range r.outputs {
-		o.log.prepare()
+		o.log.Prepare()
 	}
 	return nil
 }
@@ -98,12 +99,12 @@ func (r *run) openStdio(owner *User) ([]*os.File, error) {
 }
 
 func (r *run) openOutput(stream allocdir.Stream) error {
-	log := &rotator{log: allocdir.Log{Task: r.rec.Task, Stream: stream}, limits: r.rec.Logs, logger: r.logger}
+	log := logrotate.New(allocdir.Log{Task: r.rec.Task, Stream: stream}, r.rec.Logs, r.logger)
 	fifo, err := openFIFO(r.files.fifo(stream), syscall.O_NONBLOCK)
 	if err != nil {
 		return err
 	}
-	o, err := newOutput(fifo, log.write)
+	o, err := newOutput(fifo, log.Write)
 	if err == nil {
 		r.outputs = append(r.outputs, loggedOutput{o, log})
 	}
@@ -128,7 +129,7 @@ func (r *run) supervise() {
 	var copying sync.WaitGroup
 	for _, o := range r.outputs {
 		copying.Go(func() {
-			defer o.log.close()
+			defer o.log.Close()
 			o.copy()
 		})
 	}

@@ -1,4 +1,5 @@
-package supervisor
+// Package logrotate writes a task's output to its numbered log files.
+package logrotate
 
 import (
 	"bytes"
@@ -14,9 +15,9 @@ import (
 // maxLineSlack is how far before its limit a file may close, to end with a line.
 const maxLineSlack = 16 << 10
 
-// rotator writes a log's numbered files. What it cannot write it drops, and it
+// Rotator writes a log's numbered files. What it cannot write it drops, and it
 // tries again with the next output: a task never waits for disk space.
-type rotator struct {
+type Rotator struct {
 	log    allocdir.Log
 	limits driver.Logs
 	logger hclog.Logger
@@ -27,10 +28,16 @@ type rotator struct {
 	reported bool // a loss of output has been logged
 }
 
-// prepare opens the log, so that it exists before the task has printed anything.
-func (r *rotator) prepare() { r.report(r.open()) }
+// New returns a Rotator that has opened nothing yet. It is not safe for concurrent use.
+func New(log allocdir.Log, limits driver.Logs, logger hclog.Logger) *Rotator {
+	return &Rotator{log: log, limits: limits, logger: logger}
+}
 
-func (r *rotator) write(data []byte) {
+// Prepare opens the log, so that it exists before the task has printed anything.
+func (r *Rotator) Prepare() { r.report(r.open()) }
+
+// Write appends data to the log.
+func (r *Rotator) Write(data []byte) {
 	for len(data) > 0 {
 		if err := r.open(); err != nil {
 			r.report(err)
@@ -44,7 +51,7 @@ func (r *rotator) write(data []byte) {
 			return
 		}
 		if complete {
-			r.close()
+			r.Close()
 			r.index++
 		}
 		data = data[take:]
@@ -66,7 +73,7 @@ func cut(data []byte, size, limit int64) (take int, complete bool) {
 
 // open continues the newest file, unless that is complete or is something that
 // the task put there; then it begins the next. It removes the surplus old ones.
-func (r *rotator) open() error {
+func (r *Rotator) open() error {
 	if r.file != nil {
 		return nil
 	}
@@ -115,14 +122,15 @@ func reopen(dir *os.File, name string) (file *os.File, size int64) {
 	return file, stat.Size
 }
 
-func (r *rotator) close() {
+// Close closes the current file. A later Write opens it again.
+func (r *Rotator) Close() {
 	if r.file != nil {
 		r.report(r.file.Close())
 		r.file = nil
 	}
 }
 
-func (r *rotator) report(err error) {
+func (r *Rotator) report(err error) {
 	if err != nil && !r.reported {
 		r.reported = true
 		r.logger.Warn("dropping output that cannot be written", "error", err)
