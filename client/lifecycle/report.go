@@ -101,12 +101,17 @@ func driverFailure(err error) *model.TaskEvent {
 func terminated(exit driver.Exit) *model.TaskEvent {
 	e := plain(model.EventTerminated, fmt.Sprintf("Exit Code: %d", exit.Code))
 	e.ExitCode, e.Signal = exit.Code, exit.Signal
-	e.Details = map[string]string{"exit_code": strconv.Itoa(exit.Code), "signal": strconv.Itoa(exit.Signal), "oom_killed": "false"}
+	e.Details = map[string]string{"exit_code": strconv.Itoa(exit.Code), "signal": strconv.Itoa(exit.Signal), "oom_killed": strconv.FormatBool(exit.OutOfMemory)}
 	if exit.Signal != 0 {
 		e.DisplayMessage += fmt.Sprintf(", Signal: %d", exit.Signal)
 	}
-	if exit.Unknown {
+	switch {
+	case exit.Unknown:
 		e.Message = "the process is gone, and its exit status is unknown"
+	case exit.OutOfMemory:
+		e.Message = "OOM Killed"
+	}
+	if e.Message != "" {
 		e.Details["exit_message"] = e.Message
 		e.DisplayMessage += fmt.Sprintf(", Exit Message: %q", e.Message)
 	}
