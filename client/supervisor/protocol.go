@@ -48,11 +48,19 @@ type Process struct {
 	// User is nil to run as the supervisor does.
 	User        *User
 	OOMScoreAdj int
+	Network     Network
 	// Terminal makes the standard input the controlling terminal.
 	Terminal bool
 	// Task says where the logs go.
 	Task allocdir.TaskDir
 	Logs driver.Logs
+}
+
+// Network is a process's place in its allocation's network. The zero value is the host's.
+type Network struct {
+	// Namespace is the path of a network namespace.
+	Namespace string
+	Hostname  string
 }
 
 // User is the identity of a process.

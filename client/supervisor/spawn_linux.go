@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -58,10 +57,16 @@ func canCloneIntoCgroup() bool {
 
 // forkExec starts p with all its settings in force from its first instruction.
 // Go runs no code of ours between fork and exec, so the forking thread takes on
-// for a moment what the child must inherit. Calls must not overlap.
-func forkExec(p *Process, attr *syscall.ProcAttr, group cgroup) (int, error) {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
+// what the child must inherit. Calls must not overlap.
+func forkExec(p *Process, attr *syscall.ProcAttr, group cgroup) (pid int, err error) {
+	onSpareThread(func() { pid, err = forkFromThread(p, attr, group) })
+	return pid, err
+}
+
+func forkFromThread(p *Process, attr *syscall.ProcAttr, group cgroup) (int, error) {
+	if err := p.Network.enter(); err != nil {
+		return 0, err
+	}
 	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &unix.Sigset_t{}, nil); err != nil {
 		return 0, err
 	}

@@ -140,6 +140,7 @@ func (d *Driver) process(spec driver.Spec, command []string) (supervisor.Process
 		WorkDir:     task.WorkDir,
 		User:        account.user,
 		OOMScoreAdj: task.OOMScoreAdj,
+		Network:     supervisor.Network{Namespace: spec.Network.Namespace, Hostname: spec.Network.Hostname},
 		Task:        spec.Dir,
 		Logs:        spec.Logs,
 	}, nil

@@ -125,6 +125,8 @@ func TestUser(t *testing.T) {
 	must.Eq(t, task.Spec.User+"\n", task.Log(allocdir.Stdout, 0))
 }
 
+func TestNetworkNamespace(t *testing.T) { subject.JoinsNetwork(t) }
+
 func TestCommandInTaskDirectory(t *testing.T) {
 	task := subject.NewTask(t, "")
 	must.NoError(t, os.WriteFile(filepath.Join(task.Spec.Dir.Local(), "true"), []byte("#!/bin/sh\nexit $1\n"), 0o644))
