@@ -8,9 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -36,10 +36,12 @@ type Client struct {
 	session   *session.Session
 	allocs    *allocs
 	registrar *services.Registrar
+	consul    *consulKeeper
 	mux       op.Mux
 
-	leave   context.CancelFunc // ends the session, the registrar and the collector
-	running sync.WaitGroup
+	leave       context.CancelFunc // ends the session, the registrar and the collector
+	leaveConsul func()
+	running     sync.WaitGroup
 }
 
 // New restores the node's allocations and starts the client. It does not wait for a server.
@@ -55,6 +57,9 @@ func New(config Config) (*Client, error) {
 	probes := slices.Clone(config.Probes)
 	for _, d := range config.Drivers {
 		probes = append(probes, driverProbe(d))
+	}
+	if c.consul = newConsulKeeper(c); config.Consul.Fingerprint {
+		probes = append(probes, c.consul.probe())
 	}
 	followProbes := c.lookAll(probes)
 	if c.store, err = state.Open(config.StateDir, !config.Dev); err != nil {
@@ -88,6 +93,7 @@ func New(config Config) (*Client, error) {
 	c.running.Go(func() { c.session.Run(ctx) })
 	c.running.Go(func() { c.registrar.Run(ctx) })
 	c.running.Go(func() { c.allocs.keepCollecting(ctx) })
+	c.leaveConsul = c.consul.start()
 	followProbes(ctx)
 	return c, nil
 }
@@ -108,7 +114,8 @@ func (c *Client) runnerHost() runner.Host {
 		Drivers:        drivers,
 		Steps:          c.steps(),
 		MaxKillTimeout: c.config.MaxKillTimeout,
-		Registrar:      c.registrar,
+		Registrars:     map[model.ServiceProvider]*services.Registrar{model.ProviderNomad: c.registrar, model.ProviderConsul: c.consul.registrar},
+		Consul:         c.consul.catalogue,
 		Save:           c.store.Put,
 		Logger:         c.config.Logger,
 	}
@@ -122,6 +129,7 @@ func (c *Client) Shutdown() error {
 	if c.config.Dev {
 		err = c.allocs.destroy()
 	}
+	c.leaveConsul()
 	c.allocs.detach()
 	return errors.Join(err, c.store.Close())
 }

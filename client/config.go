@@ -46,6 +46,7 @@ type Config struct {
 	GC             GCConfig
 	Artifacts      artifact.Config
 	Templates      template.Config
+	Consul         ConsulConfig
 
 	// DisableRemoteExec refuses the commands and actions of users.
 	DisableRemoteExec bool

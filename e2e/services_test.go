@@ -156,15 +156,6 @@ func TestAServiceWithoutItsPortFailsByName(t *testing.T) {
 	must.StrContains(t, a.Run("alloc", "status", a.WaitForAllocs("app", "failed", 1)[0].ID), `invalid port "htpp"`)
 }
 
-func TestConsulServicesAreRefusedWithAHint(t *testing.T) {
-	t.Parallel()
-	harness.DroverOnly(t)
-	job := harness.Service("app", sleeper)
-	job.TaskGroups[0].Services = []*api.Service{{Name: "web"}}
-	_, _, err := harness.Dev(t).API.Jobs().Register(job, nil)
-	must.ErrorContains(t, err, `set provider = "nomad"`)
-}
-
 func TestServicesOutliveTheAgent(t *testing.T) {
 	t.Parallel()
 	harness.DroverOnly(t)

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	capi "github.com/hashicorp/consul/api"
 	"github.com/hashicorp/nomad/api"
 	"github.com/shirou/gopsutil/v4/process"
 	"github.com/shoenig/test/must"
@@ -73,36 +74,19 @@ func TestHAProxyEndsOnTheLastConfiguration(t *testing.T) {
 
 func TestTemplatesFollowConsul(t *testing.T) {
 	t.Parallel()
-	testhost.Require(t, os.Getenv("CONSUL_BIN") != "", "CONSUL_BIN")
-	port := harness.FreePort(t)
-	consul := exec.CommandContext(t.Context(), os.Getenv("CONSUL_BIN"), "agent", "-dev", "-bind=127.0.0.1", "-client=127.0.0.1",
-		"-hcl=disable_update_check=true", fmt.Sprintf("-hcl=ports { http=%d server=%d serf_lan=%d serf_wan=-1 dns=-1 grpc=-1 }",
-			port, harness.FreePort(t), harness.FreePort(t)))
-	must.NoError(t, consul.Start())
-	t.Cleanup(func() { _ = consul.Wait() }) // the test's end has killed it
-	put := func(path, body string) {
-		harness.Eventually(t, "Consul takes "+path, func() error {
-			status, text, err := harness.Fetch("PUT", fmt.Sprintf("http://127.0.0.1:%d/v1/%s", port, path), body)
-			if status != 200 {
-				return errors.Join(errors.New(text), err)
-			}
-			return nil
-		})
-	}
-	put("kv/up", "yes")
-	a := harness.Start(t, harness.Options{Config: fmt.Sprintf(`log_level = "trace"
-		consul { address = "127.0.0.1:%d" }`, port)})
+	consul := harness.StartConsul(t)
+	a := harness.Start(t, harness.Options{Config: `log_level = "trace"` + consul.Config()})
 	f := newFleet(t, a, "signal")
 	f.run(func(a *app) {
 		a.task.Templates[0].EmbeddedTmpl = new(`V="{{ key "colour" }}{{ range service "db" }} {{ .Port }}{{ end }}"`)
 	})
 	app := f.apps[0]
 	app.awaitEvent("Template: Missing: kv.block(colour)")
-	put("kv/colour", "crimson")
+	consul.Put("colour", "crimson")
 	app.awaitServing("crimson")
-	put("agent/service/register", `{"Name": "db", "Port": 5432}`)
+	must.NoError(t, consul.API.Agent().ServiceRegister(&capi.AgentServiceRegistration{Name: "db", Port: 5432}))
 	app.awaitServing("crimson 5432")
-	put("kv/colour", "blue")
+	consul.Put("colour", "blue")
 	app.awaitServing("blue 5432")
 	harness.DroverOnly(t)
 	must.StrNotContains(t, a.Log(), "crimson")

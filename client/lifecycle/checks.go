@@ -13,6 +13,8 @@ import (
 type Checked struct {
 	ID     string
 	Passed bool
+	// Excused says that a check that did not pass is no reason to restart a task.
+	Excused bool
 }
 
 // streak is a check's latest run of like outcomes.
@@ -70,6 +72,8 @@ func (e Checked) apply(s *step) {
 	switch {
 	case run.of.IsZero():
 		return
+	case e.Excused:
+		run.passingSince, run.failures = time.Time{}, 0
 	case !e.Passed:
 		run.passingSince = time.Time{}
 		if policy != nil && !s.now.Before(run.of.Add(policy.Grace)) {

@@ -35,7 +35,8 @@ type Host struct {
 	Drivers        map[string]driver.Driver
 	Steps          []setup.Step
 	MaxKillTimeout time.Duration
-	Registrar      *services.Registrar
+	Registrars     map[model.ServiceProvider]*services.Registrar
+	Consul         services.Monitor
 	// Save stores a record durably.
 	Save func(state.Record) error
 	// Report must not block.
@@ -98,7 +99,7 @@ func New(host *Host, wish lifecycle.Wish, from lifecycle.State) *Runner {
 		wish:     wish,
 		status:   machine.Status(),
 	}
-	r.checker = services.NewChecker(r.send)
+	r.checker = services.NewChecker(r.send, host.Consul, r.execCheck)
 	return r
 }
 

@@ -13,7 +13,6 @@ import (
 
 	"github.com/drover-sched/drover/client/driver"
 	"github.com/drover-sched/drover/client/lifecycle"
-	"github.com/drover-sched/drover/client/services"
 	"github.com/drover-sched/drover/client/state"
 	"github.com/drover-sched/drover/client/taskenv"
 	"github.com/drover-sched/drover/internal/model"
@@ -54,7 +53,6 @@ func run(t *testing.T, task *model.Task, d driver.Driver, full *atomic.Bool) *Ru
 		},
 	}
 	host.Env = func() taskenv.Host { return taskenv.Host{Node: &model.Node{}} }
-	host.Registrar = services.NewRegistrar(nil, host.Logger)
 	r := New(host, lifecycle.Wish{Alloc: alloc}, lifecycle.NewState(alloc, false, time.Now()))
 	go r.Run(t.Context())
 	t.Cleanup(func() { <-r.Stopped(); must.NoError(t, r.dir.Remove()) })

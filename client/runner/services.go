@@ -3,17 +3,19 @@ package runner
 import (
 	"context"
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 	"time"
 
+	"github.com/drover-sched/drover/client/driver"
 	"github.com/drover-sched/drover/client/lifecycle"
 	"github.com/drover-sched/drover/client/services"
 	"github.com/drover-sched/drover/client/taskenv"
 	"github.com/drover-sched/drover/internal/model"
 )
 
-// withdrawPatience bounds how long slow servers can hold up the stop of a task that has services.
+// withdrawPatience bounds how long a slow catalogue can hold up the stop of a task that has services.
 const withdrawPatience = 2 * time.Second
 
 // Checks returns the latest results of the allocation's checks, by their IDs.
@@ -26,11 +28,14 @@ func (r *Runner) decide(ctx context.Context, event lifecycle.Event, now time.Tim
 	next, effects := r.machine.Step(event, now)
 	wanted := r.resolveServices(next)
 	if wanted.Withdraws(r.wanted) {
-		select {
-		case <-r.publish(ctx, wanted):
-		case <-time.After(withdrawPatience):
-		case <-ctx.Done():
+		patience, cancel := context.WithTimeout(ctx, withdrawPatience)
+		for _, tried := range r.publish(ctx, wanted) {
+			select {
+			case <-tried:
+			case <-patience.Done():
+			}
 		}
+		cancel()
 		next, effects = r.machine.Step(event, time.Now().Round(0))
 		wanted = r.resolveServices(next)
 	}
@@ -40,8 +45,8 @@ func (r *Runner) decide(ctx context.Context, event lifecycle.Event, now time.Tim
 	return effects
 }
 
-// publish returns the channel of services.Registrar.Want.
-func (r *Runner) publish(ctx context.Context, wanted services.Wanted) <-chan struct{} {
+// publish returns the channels of services.Registrar.Want.
+func (r *Runner) publish(ctx context.Context, wanted services.Wanted) (tried []<-chan struct{}) {
 	for _, fault := range wanted.Faults {
 		for _, t := range r.machine.State.Tasks {
 			if !slices.Contains(r.wanted.Faults, fault) && (fault.Owner == "" || fault.Owner == t.Name) {
@@ -51,7 +56,34 @@ func (r *Runner) publish(ctx context.Context, wanted services.Wanted) <-chan str
 	}
 	r.wanted = wanted
 	r.checker.Want(ctx, wanted.Checks)
-	return r.host.Registrar.Want(r.machine.Wish.Alloc.ID, wanted.Services)
+	for provider, registrar := range r.host.Registrars {
+		tried = append(tried, registrar.Want(r.machine.Wish.Alloc.ID, wanted.In(provider)))
+	}
+	return tried
+}
+
+// NoteRefusal tells the tasks that a service belongs to why its catalogue will not have it.
+func (r *Runner) NoteRefusal(ctx context.Context, service services.Service, cause error) {
+	text := fmt.Sprintf("cannot register service %q: %v", service.ServiceName, cause)
+	for task := range r.Status().TaskStates {
+		if service.Owner == "" || service.Owner == task {
+			_ = r.Ask(ctx, lifecycle.Noted{Task: task, Event: lifecycle.HookFailed(text)}) // only an allocation that is gone loses it
+		}
+	}
+}
+
+// execCheck is the Checker's services.Exec.
+func (r *Runner) execCheck(ctx context.Context, task string, command driver.Command) (driver.Exit, error) {
+	launch, ok := r.Launch(task)
+	if !ok {
+		return driver.Exit{}, driver.ErrNotRunning
+	}
+	command.Args = slices.Clone(command.Args)
+	for i, arg := range command.Args {
+		command.Args[i] = launch.Env.Expand(arg)
+	}
+	exit, err := r.host.Drivers[taskOf(r.Wish().Alloc, lifecycle.Run{Task: task}).Driver].Exec(ctx, launch.Spec, command)
+	return exit, launch.Env.Conceal(err)
 }
 
 func (r *Runner) resolveServices(m lifecycle.Machine) services.Wanted {

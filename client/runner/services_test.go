@@ -60,12 +60,12 @@ func TestAStopWaitsBrieflyForServicesToGo(t *testing.T) {
 				d, logger := &signalledDriver{at: make(chan time.Time, 1)}, hclog.NewNullLogger()
 				host := &Host{
 					AllocDir: t.TempDir(), Drivers: map[string]driver.Driver{"d": d}, MaxKillTimeout: time.Hour, Logger: logger,
-					Env:       func() taskenv.Host { return taskenv.Host{Node: &model.Node{}} },
-					Registrar: services.NewRegistrar(laggingCatalogue(c.lag), logger),
-					Report:    func(*model.Allocation) {}, Save: func(state.Record) error { return nil },
+					Env:        func() taskenv.Host { return taskenv.Host{Node: &model.Node{}} },
+					Registrars: map[model.ServiceProvider]*services.Registrar{model.ProviderNomad: services.NewRegistrar(laggingCatalogue(c.lag), logger)},
+					Report:     func(*model.Allocation) {}, Save: func(state.Record) error { return nil },
 				}
 				r := New(host, lifecycle.Wish{Alloc: alloc}, lifecycle.NewState(alloc, false, time.Now()))
-				go host.Registrar.Run(t.Context())
+				go host.Registrars[model.ProviderNomad].Run(t.Context())
 				go r.Run(t.Context())
 				synctest.Wait()
 

@@ -32,6 +32,8 @@ type Check struct {
 	Address, Fault string
 	// HTTP is nil for a check that only connects.
 	HTTP *Request
+	// Consul is nil for a check that the client runs for the servers' catalogue.
+	Consul *Followed
 }
 
 // Request is what an HTTP check sends.
@@ -55,11 +57,9 @@ func resolveChecks(m lifecycle.Machine, scopeOf func(owner string) Scope) (check
 			},
 			UpSince: m.UpSince(spec.Owner), Interval: spec.Interval, Timeout: spec.Timeout,
 		}
-		label := scope.Expand(cmp.Or(spec.PortLabel, spec.Service.PortLabel))
-		if host, port, err := locate(alloc, spec.Owner, scope.Expand(spec.Service.Address), spec.AddressMode, label); err != nil {
+		var err error
+		if check.Address, err = checkAddress(m, spec, scope); err != nil {
 			check.Fault = err.Error()
-		} else {
-			check.Address = net.JoinHostPort(host, strconv.Itoa(port))
 		}
 		if spec.Kind() == model.CheckHTTP {
 			check.HTTP = resolveRequest(spec.ServiceCheck, scope)
@@ -72,9 +72,19 @@ func resolveChecks(m lifecycle.Machine, scopeOf func(owner string) Scope) (check
 	return checks
 }
 
+// checkAddress returns the host and port that a check connects to.
+func checkAddress(m lifecycle.Machine, spec model.AllocCheck, scope Scope) (string, error) {
+	label := scope.Expand(cmp.Or(spec.PortLabel, spec.Service.PortLabel))
+	host, port, err := locate(m.Wish.Alloc, spec.Owner, scope.Expand(spec.Service.Address), spec.AddressMode, label)
+	if err != nil {
+		return "", err
+	}
+	return net.JoinHostPort(host, strconv.Itoa(port)), nil
+}
+
 func resolveRequest(spec *model.ServiceCheck, scope Scope) *Request {
 	r := &Request{
-		Method: cmp.Or(strings.ToUpper(spec.Method), http.MethodGet), Scheme: cmp.Or(scope.Expand(spec.Protocol), "http"),
+		Method: cmp.Or(strings.ToUpper(scope.Expand(spec.Method)), http.MethodGet), Scheme: cmp.Or(scope.Expand(spec.Protocol), "http"),
 		Path: scope.Expand(spec.Path), Body: spec.Body, Header: http.Header{}, SkipVerify: spec.TLSSkipVerify,
 	}
 	for name, values := range spec.Header {
@@ -135,14 +145,22 @@ func (c Check) probeHTTP(ctx context.Context) *model.CheckResult {
 	return result
 }
 
-// send follows redirects, and uses the agent's proxy settings, as Nomad does.
-func (r *Request) send(ctx context.Context, address string) (*http.Response, error) {
+func (r *Request) url(address string) (*url.URL, error) {
 	path, err := url.Parse(r.Path)
 	if err != nil {
 		return nil, err
 	}
 	target := (&url.URL{Scheme: r.Scheme, Host: address}).ResolveReference(path)
 	target.Scheme, target.Host = r.Scheme, address // a path such as //name is no way to another host
+	return target, nil
+}
+
+// send follows redirects, and uses the agent's proxy settings, as Nomad does.
+func (r *Request) send(ctx context.Context, address string) (*http.Response, error) {
+	target, err := r.url(address)
+	if err != nil {
+		return nil, err
+	}
 	request, err := http.NewRequestWithContext(ctx, r.Method, target.String(), strings.NewReader(r.Body))
 	if err != nil {
 		return nil, err

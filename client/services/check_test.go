@@ -80,7 +80,7 @@ func TestProbes(t *testing.T) {
 func TestChecksKeepTheirSchedule(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		outcomes := make(chan lifecycle.Event, 100)
-		c := NewChecker(func(_ context.Context, e lifecycle.Event) { outcomes <- e })
+		c := NewChecker(func(_ context.Context, e lifecycle.Event) { outcomes <- e }, nil, nil)
 		check := Check{Labels: model.CheckResult{ID: "c"}, Interval: 10 * time.Second, Fault: "nowhere"}
 		c.Want(t.Context(), []Check{check})
 		must.Eq(t, model.CheckPending, c.Results()["c"].Status)

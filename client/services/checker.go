@@ -21,6 +21,8 @@ const (
 // Checker runs one allocation's checks, and holds their latest results. Its methods are safe for concurrent use.
 type Checker struct {
 	tell    func(context.Context, lifecycle.Event)
+	consul  Monitor
+	exec    Exec
 	running sync.WaitGroup
 
 	mu     sync.Mutex // guards checks and their fields
@@ -34,8 +36,8 @@ type scheduled struct {
 }
 
 // NewChecker returns a Checker that gives each outcome to tell, which must return when its context ends.
-func NewChecker(tell func(context.Context, lifecycle.Event)) *Checker {
-	return &Checker{tell: tell, checks: map[string]*scheduled{}}
+func NewChecker(tell func(context.Context, lifecycle.Event), consul Monitor, exec Exec) *Checker {
+	return &Checker{tell: tell, consul: consul, exec: exec, checks: map[string]*scheduled{}}
 }
 
 // Want has just these checks run, until ctx ends. One that is unchanged keeps its schedule.
@@ -60,7 +62,14 @@ func (c *Checker) Want(ctx context.Context, checks []Check) {
 		}
 		wanted, cancel := context.WithCancel(ctx)
 		s.cancel, c.checks[check.Labels.ID] = cancel, s
-		c.running.Go(func() { c.keepProbing(wanted, s) })
+		if check.Consul == nil {
+			c.running.Go(func() { c.keepProbing(wanted, s) })
+			continue
+		}
+		c.running.Go(func() { c.follow(wanted, check) })
+		if check.Consul.Script != nil {
+			c.running.Go(func() { c.keepRunning(wanted, check) })
+		}
 	}
 }
 
@@ -83,13 +92,15 @@ func (c *Checker) keepProbing(ctx context.Context, s *scheduled) {
 	}
 }
 
-// Results returns each check's latest result, by its ID.
+// Results returns each check's latest result, by its ID. Those of Consul's checks are Consul's to show.
 func (c *Checker) Results() map[string]*model.CheckResult {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	results := make(map[string]*model.CheckResult, len(c.checks))
 	for id, s := range c.checks {
-		results[id] = s.latest
+		if s.check.Consul == nil {
+			results[id] = s.latest
+		}
 	}
 	return results
 }

@@ -2,6 +2,8 @@ package services
 
 import (
 	"context"
+	"errors"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -18,6 +20,9 @@ const (
 	maxRetry      = 5 * time.Second
 )
 
+// ErrRefused is wrapped by a Catalogue's error that waiting is unlikely to cure.
+var ErrRefused = errors.New("the catalogue refuses it")
+
 // Catalogue is where services are registered. Both calls are safe to repeat.
 type Catalogue interface {
 	Register(ctx context.Context, services []Service) error
@@ -26,6 +31,11 @@ type Catalogue interface {
 
 // Registrar keeps a catalogue in step with what a client's allocations want. Its methods are safe for concurrent use.
 type Registrar struct {
+	// Batch is how many services are registered in one call, and so fail together. Refused is
+	// told once of each that meets ErrRefused, and must not block. Both may be set before Run.
+	Batch   int
+	Refused func(Service, error)
+
 	catalogue Catalogue
 	logger    hclog.Logger
 	wake      chan struct{}
@@ -36,16 +46,18 @@ type Registrar struct {
 	tried  chan struct{} // closed after the next pass, and for good when Run has returned
 }
 
-// entry is never changed, so a pass can tell by its address whether it has been overtaken.
+// entry is never changed to want something else, so a pass can tell by its address whether it has been overtaken.
 type entry struct {
 	Service
 	// last says that nothing wants the entry any more, once it is out of the catalogue.
-	last bool
+	last    bool
+	refused bool
 }
 
 // NewRegistrar returns a Registrar that sends nothing until Run.
 func NewRegistrar(catalogue Catalogue, logger hclog.Logger) *Registrar {
 	return &Registrar{
+		Batch: registerBatch, Refused: func(Service, error) {},
 		catalogue: catalogue, logger: logger, wake: make(chan struct{}, 1),
 		allocs: map[string]map[string]*entry{}, unsent: map[*entry]struct{}{}, tried: make(chan struct{}),
 	}
@@ -56,6 +68,11 @@ func NewRegistrar(catalogue Catalogue, logger hclog.Logger) *Registrar {
 func (r *Registrar) Want(allocID string, services []Service) <-chan struct{} {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if len(services)+len(r.allocs[allocID]) == 0 { // a catalogue that is slow holds up only those that use it
+		nothing := make(chan struct{})
+		close(nothing)
+		return nothing
+	}
 	for id, e := range r.allocs[allocID] {
 		_, unsent := r.unsent[e]
 		switch {
@@ -67,7 +84,7 @@ func (r *Registrar) Want(allocID string, services []Service) <-chan struct{} {
 		}
 	}
 	for _, s := range services {
-		if e, ok := r.allocs[allocID][s.ID]; !ok || e.last || e.Presence != s.Presence || !e.Same(&s.ServiceRegistration) {
+		if e, ok := r.allocs[allocID][s.ID]; !ok || e.last || !reflect.DeepEqual(e.Service, s) {
 			r.put(&entry{Service: s})
 		}
 	}
@@ -151,7 +168,7 @@ func (r *Registrar) pass(ctx context.Context) error {
 	defer cancel()
 	var calls errgroup.Group
 	calls.SetLimit(parallelCalls)
-	for batch := range slices.Chunk(byPresence[Present], registerBatch) {
+	for batch := range slices.Chunk(byPresence[Present], r.Batch) {
 		services := make([]Service, len(batch))
 		for i, e := range batch {
 			services[i] = e.Service
@@ -166,16 +183,20 @@ func (r *Registrar) pass(ctx context.Context) error {
 
 // settle notes that the entries were sent, unless that failed.
 func (r *Registrar) settle(err error, entries ...*entry) error {
-	if err != nil {
-		return err
-	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, e := range entries {
+		if errors.Is(err, ErrRefused) && !e.refused {
+			e.refused = true
+			r.Refused(e.Service, err)
+		}
+		if err != nil {
+			continue
+		}
 		if _, current := r.unsent[e]; current && e.last {
 			r.forget(e)
 		}
 		delete(r.unsent, e)
 	}
-	return nil
+	return err
 }

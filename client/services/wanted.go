@@ -1,7 +1,7 @@
 // Package services registers the services of a client's allocations, and runs their checks.
 //
 // Resolve turns an allocation's state into what is Wanted of it now. That is
-// handed, whole and after every change, to the client's one Registrar and to
+// handed, whole and after every change, to the client's Registrars and to
 // the allocation's Checker, which each make it so. Neither decides anything:
 // what an outcome means for a task is the business of package lifecycle.
 package services
@@ -39,6 +39,11 @@ const (
 type Service struct {
 	model.ServiceRegistration
 	Presence Presence
+	Provider model.ServiceProvider
+	// Owner is the task that declares it, or "" for the group.
+	Owner string
+	// Consul is set for a service that is Present in that catalogue.
+	Consul *InConsul
 }
 
 // Fault says why a service of a task, or for "" of the group, has no address or no name.
@@ -59,25 +64,30 @@ func Resolve(m lifecycle.Machine, node *model.Node, scopeOf func(owner string) S
 	alloc := m.Wish.Alloc
 	group, _ := alloc.Group()
 	for owner, spec := range group.ServicesByOwner() {
-		if spec.Provider != model.ProviderNomad || hasTask(m, owner, neverRan) {
+		if hasTask(m, owner, neverRan) {
 			continue
 		}
 		scope := scopeOf(owner)
 		instance, err := register(alloc, node, owner, spec, scope)
-		service := Service{ServiceRegistration: instance}
+		service := Service{ServiceRegistration: instance, Provider: spec.Provider, Owner: owner}
+		var checks []Check
+		if spec.Provider == model.ProviderConsul && err == nil && m.Serves(owner) {
+			service.Consul, checks, err = forConsul(m, owner, spec, scope, instance)
+		}
 		switch {
 		case !m.Serves(owner):
-		case scope.Partial && (err != nil || anyReference(append([]string{instance.ID, instance.Address}, instance.Tags...)...)):
+		case scope.Partial && (err != nil || service.Consul.hasReferences() || anyReference(append([]string{instance.ID, instance.Address}, instance.Tags...)...)):
 			service.Presence = AsItIs
 		case err != nil:
 			wanted.Faults = append(wanted.Faults, Fault{Owner: owner, Cause: fmt.Sprintf("unable to get address for service %q: %v", spec.Name, err)})
 		default:
 			service.Presence = Present
+			wanted.Checks = append(wanted.Checks, checks...)
 		}
 		wanted.Services = append(wanted.Services, service)
 	}
 	if m.Serves("") {
-		wanted.Checks = resolveChecks(m, scopeOf)
+		wanted.Checks = append(wanted.Checks, resolveChecks(m, scopeOf)...)
 	}
 	return wanted
 }
@@ -87,6 +97,15 @@ func (w Wanted) Withdraws(before Wanted) bool {
 	return slices.ContainsFunc(before.Services, func(old Service) bool {
 		return old.Presence != Absent && !slices.ContainsFunc(w.Services, func(s Service) bool { return s.ID == old.ID && s.Presence != Absent })
 	})
+}
+
+// In returns the services of one catalogue.
+func (w Wanted) In(provider model.ServiceProvider) []Service {
+	return slices.DeleteFunc(slices.Clone(w.Services), func(s Service) bool { return s.Provider != provider })
+}
+
+func isCanary(alloc *model.Allocation) bool {
+	return alloc.DeploymentStatus != nil && alloc.DeploymentStatus.Canary
 }
 
 func hasTask(m lifecycle.Machine, name string, is func(lifecycle.Task) bool) bool {
@@ -102,11 +121,11 @@ func anyReference(texts ...string) bool {
 // register returns the instance's registration, which has its ID even with an error.
 func register(alloc *model.Allocation, node *model.Node, owner string, spec *model.Service, scope Scope) (_ model.ServiceRegistration, err error) {
 	name, label, tags := scope.Expand(spec.Name), scope.Expand(spec.PortLabel), spec.Tags
-	if status := alloc.DeploymentStatus; status != nil && status.Canary && len(spec.CanaryTags) > 0 {
+	if isCanary(alloc) && len(spec.CanaryTags) > 0 {
 		tags = spec.CanaryTags
 	}
 	r := model.ServiceRegistration{
-		ID:          strings.Join([]string{"_nomad-task", alloc.ID, cmp.Or(owner, "group-"+alloc.TaskGroup), name, label}, "-"),
+		ID:          strings.Join([]string{IDPrefix, alloc.ID, cmp.Or(owner, "group-"+alloc.TaskGroup), name, label}, "-"),
 		ServiceName: name, Namespace: alloc.Namespace, JobID: alloc.JobID, AllocID: alloc.ID,
 		NodeID: node.ID, Datacenter: node.Datacenter, Tags: scope.expandAll(tags),
 	}

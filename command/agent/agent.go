@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/drover-sched/drover/client"
+	"github.com/drover-sched/drover/client/consul"
 	"github.com/drover-sched/drover/command/agent/config"
 	"github.com/drover-sched/drover/internal/httpapi"
 	"github.com/drover-sched/drover/internal/op"
@@ -31,6 +32,7 @@ type agent struct {
 	tls    *tlsconfig.Source
 	http   *httpPorts
 	api    *lateHandler
+	consul *consul.Agent
 
 	server *nomad.Server  // nil on a client alone
 	client *client.Client // nil on a server alone
@@ -42,7 +44,7 @@ type agent struct {
 
 // start brings up every part, or none. It waits for no leader and no server.
 func start(c *config.Config, root hclog.Logger) (*agent, error) {
-	a := &agent{logger: root.Named("agent"), name: c.NodeName, api: newLateHandler()}
+	a := &agent{logger: root.Named("agent"), name: c.NodeName, api: newLateHandler(), consul: newConsul(c)}
 	a.config.Store(c)
 	if err := a.prepare(c); err != nil {
 		return nil, err

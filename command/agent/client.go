@@ -43,7 +43,7 @@ func (a *agent) startClient(c *config.Config, dirs dirs, logger hclog.Logger) er
 			Interval: from.GCInterval.Value(), MaxAllocs: from.GCMaxAllocs,
 			DiskPercent: from.GCDiskUsageThreshold, InodePercent: from.GCInodeUsageThreshold,
 		},
-		API: a.api, Templates: templateConfig(c),
+		API: a.api, Templates: templateConfig(c), Consul: a.clientConsul(c),
 		DisableRemoteExec: from.DisableRemoteExec,
 		Logger:            logger,
 	}

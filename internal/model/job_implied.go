@@ -42,12 +42,15 @@ func (g *TaskGroup) addImpliedConstraints() {
 	}
 }
 
-// addConsulConstraints puts the need for Consul on the group or the task that has the service.
+// addConsulConstraints puts the need for Consul on the group or the task that has the
+// service, unless that has its own word on Consul's version.
 func (g *TaskGroup) addConsulConstraints() {
 	add := func(to *[]*Constraint, services []*Service, consul *Consul) {
 		for _, service := range services {
-			if service.Provider == ProviderConsul {
-				addConstraint(to, clusterAttribute("consul", service.Cluster, "version"), OpSemver, ">= 1.8.0")
+			version := clusterAttribute("consul", service.Cluster, "version")
+			constrained := slices.ContainsFunc(*to, func(c *Constraint) bool { return c.LTarget == "${attr."+version+"}" })
+			if service.Provider == ProviderConsul && !constrained {
+				addConstraint(to, version, OpSemver, ">= 1.8.0")
 			}
 		}
 		if consul != nil && consul.Partition != "" {

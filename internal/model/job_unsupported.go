@@ -41,8 +41,10 @@ var lacking = []lack{
 	lacks[NetworkResource]("DNS", "network.dns"),
 	lacks[NetworkResource]("CNI", "network.cni"),
 
-	lacksWhen[Service]("Provider", `service in Consul, the default provider: set provider = "nomad" to use the built-in catalogue`,
-		func(provider ServiceProvider) bool { return provider != ProviderNomad }),
+	lacksWhen[Service]("Checks", "check.expose, which is for Consul Connect",
+		func(all []*ServiceCheck) bool {
+			return slices.ContainsFunc(all, func(c *ServiceCheck) bool { return c.Expose })
+		}),
 	lacks[Service]("Connect", "connect"),
 	lacks[Service]("Identity", "service.identity"),
 

@@ -23,7 +23,7 @@ type SignRequest struct {
 type TaskIdentity struct {
 	AllocID                        string
 	IdentityName                   string
-	WorkloadIdentifier             string // the task
+	WorkloadIdentifier             string // the task, or the service
 	WorkloadType                   WorkloadType
 	InterpolatedWorkloadIdentifier string
 }
@@ -31,8 +31,10 @@ type TaskIdentity struct {
 // WorkloadType says whether an identity is a task's or a service's.
 type WorkloadType int
 
-// WorkloadTask is the only type that Drover signs for.
-const WorkloadTask WorkloadType = 0
+const (
+	WorkloadTask WorkloadType = iota
+	WorkloadService
+)
 
 type SignReply struct {
 	QueryMeta
