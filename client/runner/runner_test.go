@@ -24,6 +24,8 @@ type minuteDriver struct {
 	starts, releases atomic.Int32
 }
 
+func (*minuteDriver) Traits() driver.Traits { return driver.Traits{} }
+
 func (d *minuteDriver) Start(context.Context, driver.Spec) (driver.Run, error) {
 	d.starts.Add(1)
 	return driver.Run{StartedAt: time.Now()}, nil

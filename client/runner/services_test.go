@@ -37,8 +37,6 @@ type signalledDriver struct {
 	at chan time.Time
 }
 
-func (*signalledDriver) Traits() driver.Traits { return driver.Traits{} }
-
 func (d *signalledDriver) Signal(context.Context, driver.RunID, syscall.Signal) error {
 	d.at <- time.Now()
 	return nil

@@ -57,9 +57,11 @@ func TestValidateServices(t *testing.T) {
 	must.ErrorContains(t, twice.Validate(), "Services are not unique: [group->s:http]")
 }
 
-func TestOnlyNativeServicesAreSupported(t *testing.T) {
+func TestServicesAreSupportedWithoutConnect(t *testing.T) {
 	must.SliceEmpty(t, withService(t, "task", "", "").Unsupported())
-	must.StrContains(t, withService(t, "group", `"Provider": ""`, "").Unsupported()[0], `set provider = "nomad"`)
+	must.SliceEmpty(t, withService(t, "group", `"Provider": ""`, "").Unsupported())
+	must.StrContains(t, withService(t, "group", `"Provider": "", "Connect": {}`, "").Unsupported()[0], "connect")
+	must.StrContains(t, withService(t, "group", `"Provider": ""`, `"Expose": true`).Unsupported()[0], "check.expose")
 	must.StrContains(t, withService(t, "task", `"Identity": {}`, "").Unsupported()[0], "service.identity")
 }
 
