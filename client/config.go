@@ -10,6 +10,7 @@ import (
 	"github.com/drover-sched/drover/client/artifact"
 	"github.com/drover-sched/drover/client/driver"
 	"github.com/drover-sched/drover/client/template"
+	"github.com/drover-sched/drover/client/vault"
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/op"
 )
@@ -47,6 +48,7 @@ type Config struct {
 	Artifacts      artifact.Config
 	Templates      template.Config
 	Consul         ConsulConfig
+	Vaults         map[string]*vault.Cluster // by name
 
 	// DisableRemoteExec refuses the commands and actions of users.
 	DisableRemoteExec bool

@@ -9,11 +9,12 @@ import (
 // steps lists a task's set-up. The order is Nomad's: directories, identities
 // and tokens, payload, artifacts, templates.
 func (c *Client) steps() []setup.Step {
-	workloads := workload.Steps{Sign: c.signIdentity, Variable: c.readVariable, API: c.config.API}
+	workloads := workload.Steps{Sign: c.signIdentity, Variable: c.readVariable, API: c.config.API, Vaults: c.config.Vaults}
 	return []setup.Step{
 		setup.Directories,
 		workloads.Identities,
 		workloads.Socket,
+		workloads.Vault,
 		workloads.Secrets,
 		setup.Payload,
 		c.config.Artifacts.Step,

@@ -20,7 +20,7 @@ var missing = map[string]string{
 	"operator raft logs":    notYet,
 	"operator raft state":   notYet,
 	"plugin":                notYet,
-	"setup":                 notYet,
+	"setup consul":          notYet,
 	"ui":                    notYet,
 	"volume":                notYet,
 

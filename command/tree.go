@@ -17,6 +17,7 @@ import (
 	"github.com/drover-sched/drover/command/scaling"
 	"github.com/drover-sched/drover/command/server"
 	"github.com/drover-sched/drover/command/service"
+	"github.com/drover-sched/drover/command/setup"
 	"github.com/drover-sched/drover/command/snapshot"
 	"github.com/drover-sched/drover/command/system"
 	"github.com/drover-sched/drover/command/tls"
@@ -40,6 +41,7 @@ func Tree() cmd.Tree {
 			server.Commands,
 			scaling.Commands,
 			service.Commands,
+			setup.Commands,
 			snapshot.Commands,
 			system.Commands,
 			tls.Commands,

@@ -40,6 +40,9 @@ type Config struct {
 	Keyring   keyring.Config
 	Jobs      JobConfig
 
+	// Vaults holds the Vault clusters that jobs may use, by name.
+	Vaults map[string]model.VaultCluster
+
 	// OIDCIssuer, if set, is the URL that tasks' identities name as their issuer.
 	OIDCIssuer string
 

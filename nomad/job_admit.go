@@ -34,7 +34,10 @@ func (s *Server) check(job *model.Job, head *op.Envelope) (warnings []string, er
 	if err := job.Normalize(); err != nil {
 		return nil, err
 	}
-	warnings = job.Warnings()
+	if warnings, err = job.AddVaultIdentities(s.config.Vaults); err != nil {
+		return nil, err
+	}
+	warnings = append(warnings, job.Warnings()...)
 	if !s.oversubscribes(job.NodePool) {
 		warnings = append(warnings, job.OversubscriptionWarnings()...)
 	}

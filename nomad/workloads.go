@@ -85,8 +85,19 @@ func (s *Server) signFor(
 	}
 	claims := keyring.TaskClaims(s.config.Region, alloc, task, identity, time.Now())
 	claims.Issuer = s.config.OIDCIssuer
+	s.addVaultClaims(&claims, now, alloc, identity)
 	token, err := key.Sign(claims)
 	return token, claims.Expiry.Time(), err
+}
+
+// addVaultClaims adds to the identity with which a task logs in to Vault what roles there can bind to.
+func (s *Server) addVaultClaims(claims *keyring.Claims, now *state.Reader, alloc *model.Allocation, identity *model.WorkloadIdentity) {
+	group, _ := alloc.Group()
+	if task, ok := group.Task(claims.Task); ok && task.Vault != nil && task.Vault.IdentityName() == identity.Name {
+		node, _ := now.Node(alloc.NodeID)
+		claims.VaultNamespace, claims.VaultRole = task.Vault.Namespace, task.Vault.Role
+		claims.Extra = s.config.Vaults[task.Vault.Cluster].ClaimsFor(alloc, task, node)
+	}
 }
 
 // withTaskIdentities returns an allocation as a Nomad client expects it: with the default identity of each task.

@@ -97,6 +97,7 @@ func describeSystem(node *model.Node) error {
 		"nomad.revision":                version.Revision,
 		"drover.version":                version.Drover,
 		"plugins.secrets.nomad.version": "1.0.0",
+		"plugins.secrets.vault.version": "1.0.0",
 		"unique.hostname":               unix.ByteSliceToString(kernel.Nodename[:]),
 		"unique.advertise.address":      node.HTTPAddr,
 	})

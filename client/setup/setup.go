@@ -30,6 +30,7 @@ import (
 	"github.com/drover-sched/drover/client/driver"
 	"github.com/drover-sched/drover/client/lifecycle"
 	"github.com/drover-sched/drover/client/taskenv"
+	"github.com/drover-sched/drover/client/vault"
 	"github.com/drover-sched/drover/internal/model"
 )
 
@@ -61,6 +62,8 @@ type Start struct {
 	Extras taskenv.Extras
 	// Identity is set by the step that has it, for those that follow.
 	Identity TokenSource
+	// Vault is set likewise, for a task that has a vault block.
+	Vault *vault.Session
 	// Mounts are shown to a task that has a root of its own. Steps add to them, in every pass.
 	Mounts []driver.Mount
 	// Network is set by the step that makes it.

@@ -76,6 +76,20 @@ func New(ctx context.Context, c Config) *Task {
 // ctx ends; see ErrFinished. A Prepare runs many times, and must remember that it has called Go.
 func (t *Task) Go(work func(ctx context.Context)) { t.running.Go(func() { work(t.life) }) }
 
+// GoUntil is Go for work that can also be ended sooner: stop does that, and waits for it.
+func (t *Task) GoUntil(work func(ctx context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(t.life)
+	stopped := make(chan struct{})
+	t.running.Go(func() {
+		defer close(stopped)
+		work(ctx)
+	})
+	return func() {
+		cancel()
+		<-stopped
+	}
+}
+
 // Close ends the work left by Go, and waits for it. No Prepare may be running.
 func (t *Task) Close() {
 	t.end(ErrFinished)

@@ -22,6 +22,7 @@ type Config struct {
 	BlockQueryWait time.Duration
 	ConsulRetry    Retry
 	NomadRetry     Retry
+	VaultRetry     Retry
 }
 
 // Consul says how to reach the agent's Consul. What is left empty is taken from the agent's CONSUL_* variables.

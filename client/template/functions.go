@@ -18,21 +18,28 @@ const filePause = 2 * time.Second
 // printers are the functions that write to the agent's output, and are always denied.
 func printers() []string { return []string{"spew_dump", "spew_printf"} }
 
-// functions replaces those of the library that would reach the agent's environment or files.
+// functions replaces those of the library that would reach the agent's environment or files, and those for Vault.
 func (t *template) functions(paths layout, env taskenv.Env) gotemplate.FuncMap {
+	own := func(name string) (string, bool) {
+		if name == "VAULT_TOKEN" && t.followsToken {
+			return t.vaultToken(), true
+		}
+		return env.Own(name)
+	}
 	return gotemplate.FuncMap{
+		"secret": t.secret, "secrets": t.secrets, "pkiCert": t.pkiCert,
 		"env": func(name string) string {
-			value, _ := env.Own(name)
+			value, _ := own(name)
 			return value
 		},
 		"mustEnv": func(name string) (string, error) {
-			if value, _ := env.Own(name); value != "" {
+			if value, _ := own(name); value != "" {
 				return value, nil
 			}
 			return "", fmt.Errorf("required environment variable %s is empty", name)
 		},
 		"envOrDefault": func(name, fallback string) string {
-			if value, ok := env.Own(name); ok {
+			if value, ok := own(name); ok {
 				return value
 			}
 			return fallback

@@ -47,7 +47,7 @@ type news struct {
 
 func newRenderer(config *Config, task *setup.Task, start *setup.Start, connect connector) (*renderer, error) {
 	r := &renderer{
-		task: task, brain: ct.NewBrain(), watcher: watcher{config: config, connect: connect, logger: task.Logger},
+		task: task, brain: ct.NewBrain(), watcher: watcher{config: config, connect: connect, vault: start.Vault, logger: task.Logger},
 		news: make(chan news), watches: map[string]*watch{}, complete: make(chan struct{}),
 	}
 	env := start.Env()
@@ -56,7 +56,7 @@ func newRenderer(config *Config, task *setup.Task, start *setup.Start, connect c
 		if err != nil {
 			return nil, err
 		}
-		t.written = spec.Once && start.Resumed
+		t.vault, t.written = start.Vault, spec.Once && start.Resumed
 		r.templates = append(r.templates, t)
 	}
 	return r, nil

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -54,9 +53,7 @@ func (s *sources) as(namespace string, identity setup.TokenSource) connector {
 				return nil, fmt.Errorf("the agent's consul block: %w", err)
 			}
 			overwrite(set.Consul(), client)
-		case dependency.TypeVault:
-			return nil, errors.New("Drover does not support Vault, which secret, secrets and pkiCert need")
-		case dependency.TypeLocal:
+		case dependency.TypeLocal, dependency.TypeVault:
 		}
 		return set, nil
 	}

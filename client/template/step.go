@@ -80,14 +80,8 @@ func (s *step) begin(start *setup.Start) error {
 	if err != nil {
 		return err
 	}
-	stopping, stop := context.WithCancel(context.Background())
-	stopped := make(chan struct{})
-	s.renderer, s.stop = r, func() { stop(); <-stopped }
-	s.task.Go(func(ctx context.Context) {
-		defer close(stopped)
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		context.AfterFunc(stopping, cancel)
+	s.renderer = r
+	s.stop = s.task.GoUntil(func(ctx context.Context) {
 		if err := r.run(ctx); ctx.Err() == nil && err != nil {
 			s.task.Note(ctx, failure(err)) // this calls off a start that is waiting
 		}

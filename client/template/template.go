@@ -16,18 +16,21 @@ import (
 	"github.com/drover-sched/drover/client/lifecycle"
 	"github.com/drover-sched/drover/client/setup"
 	"github.com/drover-sched/drover/client/taskenv"
+	"github.com/drover-sched/drover/client/vault"
 	"github.com/drover-sched/drover/internal/model"
 )
 
 // template is one template block, resolved, and the state of its rendering.
 type template struct {
-	spec        *model.Template
-	destination allocdir.File
-	mode        fs.FileMode
-	action      lifecycle.Action
-	wait        Wait
-	text        *ct.Template // nil for an empty source
-	input       ct.ExecuteInput
+	spec         *model.Template
+	destination  allocdir.File
+	mode         fs.FileMode
+	action       lifecycle.Action
+	wait         Wait
+	text         *ct.Template // nil for an empty source
+	input        ct.ExecuteInput
+	vault        *vault.Session // nil without a vault block
+	followsToken bool           // VAULT_TOKEN is the token of that block
 
 	uses   map[string]dependency.Dependency // by its latest evaluation
 	stale  bool                             // the data has changed since then
@@ -41,6 +44,9 @@ type template struct {
 func newTemplate(config *Config, task *setup.Task, env taskenv.Env, brain *ct.Brain, spec *model.Template) (*template, error) {
 	t := &template{spec: spec, action: actionOf(spec), wait: config.waitFor(spec.Wait), stale: true}
 	t.input = ct.ExecuteInput{Brain: brain, Config: &ctconfig.Config{Nomad: &ctconfig.NomadConfig{Namespace: &task.Alloc.Namespace}}}
+	if _, own := task.Spec.Env["VAULT_TOKEN"]; !own && task.Spec.Vault != nil {
+		t.followsToken = task.Spec.Vault.Env
+	}
 	perms, err := strconv.ParseUint(cmp.Or(spec.Perms, "644"), 8, 12)
 	if err != nil {
 		return nil, t.blame(fmt.Errorf("perms %q are not octal", spec.Perms))
@@ -106,7 +112,7 @@ func (t *template) evaluate(now time.Time) error {
 	if t.text != nil {
 		result, err := t.text.Execute(&t.input)
 		if err != nil {
-			return t.blame(err)
+			return t.blame(t.redact(err))
 		}
 		for _, used := range result.Used.List() {
 			t.uses[used.String()] = used

@@ -84,7 +84,7 @@ func TestBadTemplatesFailTheirTaskByName(t *testing.T) {
 		"writeToFile: function is disabled":                silent(`{{ writeToFile (print (env "OUTSIDE") "/f") "" "" "644" "x" }}`, "f"),
 		"spew_dump: function is disabled":                  silent(`{{ spew_dump }}`, "f"),
 		"HOME is empty":                                    silent(`{{ mustEnv "HOME" }}`, "f"),
-		"does not support Vault":                           silent(`{{ secret "a/b" }}`, "f"),
+		"the task has no vault block":                      silent(`{{ secret "a/b" }}`, "f"),
 		"read environment variables: f: error on line 1":   {EmbeddedTmpl: "a b", DestPath: "f", Envvars: true},
 		`parsing "[redacted]"`:                             silent(`{{ with nomadVar "secret" }}{{ parseInt .v.Value }}{{ end }}`, "f"),
 	} {

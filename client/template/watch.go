@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/consul-template/dependency"
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/drover-sched/drover/client/vault"
 	"github.com/drover-sched/drover/internal/pause"
 )
 
@@ -22,11 +23,15 @@ const (
 type watcher struct {
 	config  *Config
 	connect connector
+	vault   *vault.Session
 	logger  hclog.Logger
 }
 
 // follow reports each new answer to a lookup, until ctx ends or its retries run out.
 func (w watcher) follow(ctx context.Context, lookup dependency.Dependency, report func(answer any)) error {
+	if inVault, ok := lookup.(*vaultLookup); ok {
+		return w.followVault(ctx, inVault, report)
+	}
 	clients, err := w.connect(ctx, lookup.Type())
 	if err != nil {
 		return err

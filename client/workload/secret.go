@@ -11,12 +11,12 @@ import (
 )
 
 // Secrets is the step that reads each of a task's secret blocks once, for ${secret.<name>.<key>}.
-// The task waits for a variable that is missing.
+// The task waits for one that is missing.
 func (s Steps) Secrets(task *setup.Task) setup.Prepare {
 	if len(task.Spec.Secrets) == 0 {
 		return nil
 	}
-	read := map[string]*model.Variable{}
+	read := map[string]map[string]string{}
 	return func(ctx context.Context, start *setup.Start) (err error) {
 		for _, secret := range task.Spec.Secrets {
 			if read[secret.Name] == nil {
@@ -24,10 +24,8 @@ func (s Steps) Secrets(task *setup.Task) setup.Prepare {
 					return fmt.Errorf("secret %q: %w", secret.Name, err)
 				}
 			}
-			if variable := read[secret.Name]; variable != nil {
-				for key, value := range variable.Items {
-					start.Extras.Values["secret."+secret.Name+"."+key] = value
-				}
+			for key, value := range read[secret.Name] {
+				start.Extras.Values["secret."+secret.Name+"."+key] = value
 			}
 		}
 		return nil
@@ -35,7 +33,10 @@ func (s Steps) Secrets(task *setup.Task) setup.Prepare {
 }
 
 // readSecret returns nil if the variable is missing and the task's process already runs.
-func (s Steps) readSecret(ctx context.Context, task *setup.Task, start *setup.Start, secret *model.Secret) (*model.Variable, error) {
+func (s Steps) readSecret(ctx context.Context, task *setup.Task, start *setup.Start, secret *model.Secret) (map[string]string, error) {
+	if secret.Provider == model.SecretsFromVault {
+		return readVaultSecret(ctx, task, start, secret)
+	}
 	for key, value := range secret.Config {
 		if _, isText := value.(string); key != "namespace" || !isText {
 			return nil, fmt.Errorf("config has %q, but the nomad provider takes only a namespace, as text", key)
@@ -51,7 +52,7 @@ func (s Steps) readSecret(ctx context.Context, task *setup.Task, start *setup.St
 	req.AuthToken, req.Namespace = token, cmp.Or(env.Expand(namespace), task.Alloc.Namespace)
 
 	told := start.Resumed
-	return s.Variable(ctx, req, func() bool {
+	variable, err := s.Variable(ctx, req, func() bool {
 		if !told {
 			told = true
 			text := fmt.Sprintf("Missing: variable %s in namespace %s, for secret %q", req.Path, req.Namespace, secret.Name)
@@ -59,4 +60,8 @@ func (s Steps) readSecret(ctx context.Context, task *setup.Task, start *setup.St
 		}
 		return !start.Resumed
 	})
+	if variable == nil {
+		return nil, err
+	}
+	return variable.Items, err
 }

@@ -1,5 +1,5 @@
 // Package workload gives a task what it has by virtue of who it is: its signed
-// identities, the values of its secret blocks, and a socket to the agent's API.
+// identities, a Vault token, the values of its secret blocks, and a socket to the agent's API.
 // Each is a step of the task's set-up.
 package workload
 
@@ -7,6 +7,7 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/drover-sched/drover/client/vault"
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/op"
 )
@@ -19,4 +20,6 @@ type Steps struct {
 	Variable func(ctx context.Context, req *op.VariableRequest, missing func() bool) (*model.Variable, error)
 	// API is the agent's HTTP API.
 	API http.Handler
+	// Vaults holds the enabled clusters, by name.
+	Vaults map[string]*vault.Cluster
 }

@@ -50,6 +50,9 @@ func (a *agent) startClient(c *config.Config, dirs dirs, logger hclog.Logger) er
 	if to.Artifacts, err = artifactConfig(from.Artifact); err != nil {
 		return err
 	}
+	if err := addVaults(&to, c, logger); err != nil {
+		return err
+	}
 	if a.server != nil {
 		to.Local = a.server
 	}

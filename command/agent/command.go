@@ -25,7 +25,6 @@ Later configuration files win over earlier ones, and options win over files.`,
 			source.AddFlags(f.FlagSet)
 			f.Refuse("dev-connect", "Drover has no service mesh")
 			f.Refuse("dev-consul", "Drover does not work with Consul yet")
-			f.Refuse("dev-vault", "Drover does not work with Vault yet")
 			return func(ctx context.Context, env *cmd.Env, _ []string) error { return run(ctx, env, &source) }
 		},
 	},

@@ -51,6 +51,7 @@ func (a *agent) serverConfig(c *config.Config, dirs dirs, logger hclog.Logger) n
 	to.Jobs.ReviveOnResubmit = *s.ReviveOnResubmit
 
 	to.OIDCIssuer = s.OIDCIssuer
+	to.Vaults = vaultsForServer(c)
 	to.Schedulers = valueOr(s.NumSchedulers, to.Schedulers)
 	if from := s.DefaultSchedulerConfig; from != nil { // as in Nomad, the block replaces the defaults whole
 		override(&to.Scheduler.SchedulerAlgorithm, model.SchedulerAlgorithm(from.SchedulerAlgorithm))

@@ -18,7 +18,7 @@ func templateConfig(c *config.Config) template.Config {
 		},
 		Denylist: *from.FunctionDenylist, Unconfined: from.DisableSandbox, Wait: templateWait(from.Wait),
 		MaxStale: from.MaxStale.Value(), BlockQueryWait: from.BlockQueryWaitTime.Value(),
-		ConsulRetry: templateRetry(from.ConsulRetry), NomadRetry: templateRetry(from.NomadRetry),
+		ConsulRetry: templateRetry(from.ConsulRetry), NomadRetry: templateRetry(from.NomadRetry), VaultRetry: templateRetry(from.VaultRetry),
 	}
 	if len(from.FunctionBlacklist) > 0 {
 		to.Denylist = from.FunctionBlacklist

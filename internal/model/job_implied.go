@@ -15,7 +15,7 @@ func (g *TaskGroup) addImpliedConstraints() {
 	}
 	for _, task := range g.Tasks {
 		if task.Vault != nil {
-			require(clusterAttribute("vault", task.Vault.Cluster, "version"), OpSemver, ">= 0.6.1")
+			require(VaultAttribute(task.Vault.Cluster, "version"), OpSemver, ">= 0.6.1")
 		}
 		for _, secret := range task.Secrets {
 			require("plugins.secrets."+secret.Provider+".version", OpIsSet, "")

@@ -123,6 +123,7 @@ func (t *Task) fillDefaults(job *Job, group *TaskGroup) {
 		service.fillDefaults(job, group, t)
 	}
 	if t.Vault != nil {
+		t.Vault.Cluster = cmp.Or(t.Vault.Cluster, defaultIntegration)
 		t.Vault.ChangeSignal = strings.ToUpper(t.Vault.ChangeSignal)
 	}
 	t.fillIdentities()

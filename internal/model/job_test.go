@@ -82,9 +82,9 @@ func TestValidate(t *testing.T) {
 func TestWarningsAndUnsupported(t *testing.T) {
 	plain := modeltest.ServiceJob()
 	must.SliceEmpty(t, append(plain.Warnings(), plain.Unsupported()...))
-	job := modeltest.Resolve(submit(t, "group", `"MaxClientDisconnect": 1, "Networks": [{"DNS": {}}], "Tasks": [{"Vault": {}}]`))
+	job := modeltest.Resolve(submit(t, "group", `"MaxClientDisconnect": 1, "Networks": [{"DNS": {}}], "Tasks": [{"Kind": "k"}]`))
 	must.StrContains(t, model.FormatWarnings(job.Warnings()), "max_client_disconnect")
-	must.Eq(t, []string{`network.dns (group "web")`, `vault (group "web", task "server")`}, job.Unsupported())
+	must.Eq(t, []string{`network.dns (group "web")`, `kind (group "web", task "server")`}, job.Unsupported())
 }
 
 func TestPlansAgreeWithNeedsReplacement(t *testing.T) {

@@ -54,10 +54,9 @@ var lacking = []lack{
 	lacks[Task]("CSIPluginConfig", "csi_plugin"),
 	lacks[Task]("Kind", "kind"),
 	lacks[Task]("Schedule", "schedule"),
-	lacksWhen[Task]("Secrets", `secret with a provider other than "nomad"`, func(all []*Secret) bool {
-		return slices.ContainsFunc(all, func(s *Secret) bool { return s.Provider != "nomad" })
+	lacksWhen[Task]("Secrets", `secret with a provider other than "nomad" or "vault"`, func(all []*Secret) bool {
+		return slices.ContainsFunc(all, func(s *Secret) bool { return !oneOf(s.Provider, SecretsFromNomad, SecretsFromVault) })
 	}),
-	lacks[Task]("Vault", "vault"),
 	lacks[Task]("VolumeMounts", "volume_mount"),
 
 	lacks[Resources]("Devices", "device"),
@@ -65,7 +64,7 @@ var lacking = []lack{
 }
 
 // Unsupported names, with its place, each feature that the job uses and Drover
-// lacks, as in `vault (group "web", task "server")`.
+// lacks, as in `csi_plugin (group "web", task "server")`.
 func (j *Job) Unsupported() []string {
 	found := lacksIn("job", j)
 	for _, group := range j.TaskGroups {

@@ -59,6 +59,7 @@ func (t *Task) warnings() (warnings Problems) {
 	for i, template := range t.Templates {
 		warnings.retired(template.VaultGrace != 0, fmt.Sprintf("Template[%d] vault_grace", i), "remove it")
 	}
+	warnings.include(t.vaultWarnings())
 	for _, id := range t.Identities {
 		warnings.addIf(len(id.Audience) == 0, "Identity[%s] identities without an audience are insecure", id.Name)
 		warnings.addIf(len(id.Audience) > 1, "Identity[%s] has several audiences, any of which can pass its token to another", id.Name)

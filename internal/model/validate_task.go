@@ -153,12 +153,13 @@ func (t *Task) validateNamedBlocks() Problems {
 	problems.include(validateUnique(t.Secrets, func(s *Secret) string { return s.Name }, "Secret", "secret"))
 	for _, secret := range t.Secrets {
 		problems.addIf(secret.Provider == "" || secret.Path == "", "Secret %q needs a provider and a path", secret.Name)
+		problems.nest(secret.validate(t), "Secret %q is invalid", secret.Name)
 	}
 	for _, id := range t.AllIdentities() {
 		problems.nest(id.validate(), "Identity %q is invalid", id.Name)
 	}
 	if t.Vault != nil {
-		problems.nest(validateTokenChange(t.Vault.ChangeMode, t.Vault.ChangeSignal), "Vault validation failed")
+		problems.nest(t.Vault.validate(), "Vault validation failed")
 	}
 	return problems
 }

@@ -35,6 +35,10 @@ type Claims struct {
 	JobID     string `json:"nomad_job_id,omitempty"`
 	AllocID   string `json:"nomad_allocation_id,omitempty"`
 	Task      string `json:"nomad_task,omitempty"`
+
+	VaultNamespace string            `json:"vault_namespace,omitempty"`
+	VaultRole      string            `json:"vault_role,omitempty"`
+	Extra          map[string]string `json:"extra_claims,omitempty"`
 }
 
 func registeredClaims(id string, issued time.Time, subject ...string) jwt.Claims {

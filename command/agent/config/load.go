@@ -16,6 +16,8 @@ type Source struct {
 	Paths []string
 	// Dev starts from the defaults of a development agent.
 	Dev bool
+	// DevVault is Dev, with a Vault in development mode on this machine.
+	DevVault bool
 
 	flags []*node // each a root block that holds one setting; they win over files
 }
@@ -23,8 +25,11 @@ type Source struct {
 // Load reads the configuration. The caller should Validate it.
 func (s *Source) Load() (*Config, error) {
 	c := Default()
-	if s.Dev {
+	if s.Dev || s.DevVault {
 		c.useDevDefaults()
+	}
+	if s.DevVault {
+		c.useDevVault()
 	}
 	var errs []error
 	for _, path := range s.Paths {

@@ -35,7 +35,6 @@ var gaps = []gap{
 
 	{warned, "ACLs", "acl server.acl_token_gc_threshold server.client_introduction"},
 	{warned, "Consul beyond lookups in templates", "consul"},
-	{warned, "Vault", "vault client.template.vault_retry"},
 	{warned, "metrics", "telemetry"},
 	{warned, "the web UI", "ui"},
 	{warned, "search", "server.search"},
@@ -58,7 +57,7 @@ var gaps = []gap{
 
 	{honoured, "", `consul.address consul.namespace consul.auth consul.token
 		consul.ssl consul.verify_ssl consul.ca_file consul.cert_file consul.key_file`},
-	{honoured, "", `consul.name vault.name keyring.aead telemetry.disable_hostname reporting.disable_product_usage_reporting
+	{honoured, "", `consul.name keyring.aead telemetry.disable_hostname reporting.disable_product_usage_reporting
 		client.options.driver.raw_exec.enable client.options.driver.allowlist client.options.driver.denylist
 		client.options.driver.whitelist client.options.driver.blacklist
 		client.options.env.denylist client.options.env.blacklist

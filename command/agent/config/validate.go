@@ -64,6 +64,7 @@ func (c *Config) Validate() error {
 	v.agent()
 	v.server()
 	v.client()
+	v.vaults()
 	return errors.Join(v.errs...)
 }
 
