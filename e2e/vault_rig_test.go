@@ -29,7 +29,7 @@ type vaultRig struct {
 func newVaultRig(t *testing.T, moreConfig string) *vaultRig {
 	dir, address := t.TempDir(), fmt.Sprint("127.0.0.1:", harness.FreePort(t))
 	server := exec.CommandContext(t.Context(), testhost.Named(t, "VAULT_BIN"), "server", "-dev-tls", "-dev-tls-cert-dir="+dir,
-		"-dev-no-store-token", "-dev-root-token-id=root", "-dev-listen-address="+address, "-config="+writeIn(t, dir, "disable_clustering = true"))
+		"-dev-no-store-token", "-dev-root-token-id=root", "-dev-listen-address="+address)
 	server.Env = []string{"HOME=" + dir, "TMPDIR=" + dir}
 	must.NoError(t, server.Start())
 	t.Cleanup(func() { _ = server.Wait() }) // the test's end has killed it
@@ -75,14 +75,6 @@ func newVaultRig(t *testing.T, moreConfig string) *vaultRig {
 	r.CommandWith(r.setup, "setup", "vault", "-y", "-jwks-url="+r.URL("/.well-known/jwks.json")).Expect(0)
 	return r
 }
-
-func writeIn(t *testing.T, dir, content string) string {
-	path := filepath.Join(dir, "config.hcl")
-	must.NoError(t, os.WriteFile(path, []byte(content), 0o600))
-	return path
-}
-
-type fields = map[string]any
 
 func (r *vaultRig) write(path string, body fields) *vaultapi.Secret {
 	r.t.Helper()

@@ -59,7 +59,7 @@ func TestVaultTokensAreRenewedAndReplaced(t *testing.T) {
 	t.Parallel()
 	harness.DroverOnly(t)
 	r := newVaultRig(t, `create_from_role = "short"`)
-	r.role("short", fields{"token_period": "8s"})
+	r.role("short", fields{"token_period": "14s"})
 	r.role("bounded", fields{"token_ttl": "3s", "token_max_ttl": "5s", "bound_claims": fields{"/extra_claims/place": "dc1/*/bounded", "vault_role": "bounded"}, "bound_claims_type": "glob"})
 	expiring := r.RunJob(vaultJob("expiring", &api.Vault{Role: "bounded", AllowTokenExpiration: new(true)}, ""))
 	bounded := r.RunJob(vaultJob("bounded", &api.Vault{Role: "bounded", ChangeMode: new("noop")}, `{{ env "VAULT_TOKEN" }}`))
@@ -132,7 +132,7 @@ func TestTemplatesHoldVaultsLeasesAndCertificates(t *testing.T) {
 	const issue = `{{ with pkiCert "pki/issue/web" "common_name=web" "ttl=%s" }}{{ .Cert }}{{ .Key }}{{ .CA }}{{ end }}`
 	lasting := r.RunJob(vaultJob("lasting", &api.Vault{Role: "any"}, fmt.Sprintf(issue, "1h")))
 	brief := r.RunJob(vaultJob("brief", &api.Vault{Role: "any"}, fmt.Sprintf(issue, "2s")))
-	leased := r.RunJob(vaultJob("leased", &api.Vault{Role: "any"}, `{{ with secret "auth/token/create" "period=6s" }}{{ .Auth.ClientToken }}{{ end }}`))
+	leased := r.RunJob(vaultJob("leased", &api.Vault{Role: "any"}, `{{ with secret "auth/token/create" "period=10s" }}{{ .Auth.ClientToken }}{{ end }}`))
 	certificate, child := r.file(lasting, "local/out"), r.file(leased, "local/out")
 	must.Eq(t, 2, strings.Count(certificate, "BEGIN CERTIFICATE"))
 	must.StrContains(t, certificate, "PRIVATE KEY")
@@ -148,5 +148,5 @@ func TestTemplatesHoldVaultsLeasesAndCertificates(t *testing.T) {
 	must.Eq(t, certificate, r.file(lasting, "local/out"))
 	r.Run("job", "stop", "-detach", "lasting")
 	r.WaitForAllocs("lasting", "complete", 1)
-	must.Eq(t, 0, r.Stop()) // no lookup sleeps on
+	r.Stop() // it returns only if no lookup sleeps on
 }

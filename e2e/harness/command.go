@@ -34,12 +34,23 @@ func (a *Agent) Command(args ...string) *Command {
 	return a.Pipe("", args...)
 }
 
+// CommandWith is Command with more variables, each as NAME=value.
+func (a *Agent) CommandWith(env []string, args ...string) *Command {
+	a.t.Helper()
+	return a.startCLI("env", slices.Concat(env, []string{binary(a.t, "CLI")}, args), "")
+}
+
 // Pipe is Command with standard input.
 func (a *Agent) Pipe(input string, args ...string) *Command {
 	a.t.Helper()
+	return a.startCLI(binary(a.t, "CLI"), args, input)
+}
+
+func (a *Agent) startCLI(path string, args []string, input string) *Command {
+	a.t.Helper()
 	dir, err := os.MkdirTemp(a.Dir, "output")
 	must.NoError(a.t, err)
-	return a.spawn(binary(a.t, "CLI"), args, input, filepath.Join(dir, "stdout"), filepath.Join(dir, "stderr"))
+	return a.spawn(path, args, input, filepath.Join(dir, "stdout"), filepath.Join(dir, "stderr"))
 }
 
 func (a *Agent) spawn(path string, args []string, input, stdout, stderr string) *Command {
