@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -38,7 +37,7 @@ func newVaultRig(t *testing.T, moreConfig string) *vaultRig {
 	r := &vaultRig{t: t, link: harness.NewProxy(t, address)}
 	r.setup = []string{"VAULT_ADDR=https://" + address, "VAULT_CACERT=" + authority, "VAULT_TOKEN=root"}
 	harness.Eventually(t, "Vault is up", func() (err error) {
-		config := &vaultapi.Config{Address: "https://" + address, HttpClient: &http.Client{Transport: vaultapi.DefaultConfig().HttpClient.Transport}}
+		config := &vaultapi.Config{Address: "https://" + address}
 		if err := config.ConfigureTLS(&vaultapi.TLSConfig{CACert: authority}); err != nil {
 			return err
 		}
