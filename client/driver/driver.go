@@ -65,6 +65,16 @@ type Driver interface {
 	Release(ctx context.Context, id RunID) error
 }
 
+// Fetcher is a Driver whose runs need a download. Unlike a Start, that can be called off.
+type Fetcher interface {
+	// Fetch precedes Start, and has the same errors. It ends with ctx. What it
+	// got is kept until Release, which must follow even if Start does not.
+	Fetch(ctx context.Context, spec Spec, progress Progress) error
+}
+
+// Progress tells a task's owner how the download of an image goes.
+type Progress func(image, text string)
+
 // Traits are what the client must know about a driver to prepare its tasks.
 type Traits struct {
 	Name string

@@ -65,6 +65,8 @@ type Port struct {
 	Value  int
 	// To is the port that the task listens on, or 0 if that is Value.
 	To int
+	// OfTask says that the task asked for it in its own resources.
+	OfTask bool
 }
 
 // Owner names the task that a run belongs to.

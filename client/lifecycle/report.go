@@ -98,6 +98,13 @@ func driverFailure(err error) *model.TaskEvent {
 	return e
 }
 
+// DriverProgress returns an event that tells how the download of a task's image goes.
+func DriverProgress(image, text string) *model.TaskEvent {
+	e := detailed(model.EventDriver, text, "image", image)
+	e.DriverMessage = text
+	return e
+}
+
 func terminated(exit driver.Exit) *model.TaskEvent {
 	e := plain(model.EventTerminated, fmt.Sprintf("Exit Code: %d", exit.Code))
 	e.ExitCode, e.Signal = exit.Code, exit.Signal

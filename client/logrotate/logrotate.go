@@ -18,6 +18,9 @@ const maxLineSlack = 16 << 10
 // Rotator writes a log's numbered files. What it cannot write it drops, and it
 // tries again with the next output: a task never waits for disk space.
 type Rotator struct {
+	// Announce, if set, is told of each write to a file just before it is made.
+	Announce func(Append)
+
 	log    allocdir.Log
 	limits driver.Logs
 	logger hclog.Logger
@@ -44,6 +47,9 @@ func (r *Rotator) Write(data []byte) {
 			return
 		}
 		take, complete := cut(data, r.size, r.limits.MaxFileBytes)
+		if r.Announce != nil {
+			r.Announce(Append{Index: r.index, Offset: r.size, Length: int64(take)})
+		}
 		n, err := r.file.Write(data[:take])
 		r.size += int64(n)
 		if err != nil {
@@ -56,6 +62,26 @@ func (r *Rotator) Write(data []byte) {
 		}
 		data = data[take:]
 	}
+}
+
+// Append is one write to the file with an index.
+type Append struct {
+	Index          int
+	Offset, Length int64
+}
+
+// Made returns how many bytes of an announced write reached the log, for the successor of a writer that died.
+func (a Append) Made(log allocdir.Log) int64 {
+	dir, err := log.OpenDir()
+	if err != nil {
+		return a.Length
+	}
+	defer dir.Close()
+	var stat unix.Stat_t
+	if unix.Fstatat(int(dir.Fd()), log.FileName(a.Index), &stat, unix.AT_SYMLINK_NOFOLLOW) != nil {
+		return a.Length // it was complete, and has been rotated away
+	}
+	return min(max(stat.Size-a.Offset, 0), a.Length)
 }
 
 // cut says how much of data goes into a file that has size bytes, and whether

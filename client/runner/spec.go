@@ -61,7 +61,7 @@ func portsOf(alloc *model.Allocation, task *model.Task) (ports []driver.Port) {
 	if own := given.Tasks[task.Name]; own != nil {
 		for _, network := range own.Networks {
 			for _, port := range slices.Concat(network.ReservedPorts, network.DynamicPorts) {
-				ports = append(ports, driver.Port{Label: port.Label, HostIP: network.IP, Value: port.Value, To: max(port.To, 0)})
+				ports = append(ports, driver.Port{Label: port.Label, HostIP: network.IP, Value: port.Value, To: max(port.To, 0), OfTask: true})
 			}
 		}
 	}

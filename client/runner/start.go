@@ -93,7 +93,10 @@ func (r *Runner) beginStart(ctx context.Context, e lifecycle.Start) {
 		found := err == nil
 		if errors.Is(err, driver.ErrNoRun) {
 			var spec driver.Spec
-			if spec, err = r.prepare(wanted, task, pass); wanted.Err() != nil {
+			if spec, err = r.prepare(wanted, task, pass); err == nil {
+				err = r.fetch(wanted, d, task, spec)
+			}
+			if wanted.Err() != nil {
 				err = lifecycle.ErrCalledOff
 			} else if err == nil {
 				run, err = d.Start(ctx, spec) // past calling off: only its outcome says whether there is a process
@@ -109,6 +112,18 @@ func (r *Runner) beginStart(ctx context.Context, e lifecycle.Start) {
 			r.resume(wanted, task, pass)
 		}
 	})
+}
+
+// fetch has a driver download what a run needs, if it is one that does.
+func (r *Runner) fetch(ctx context.Context, d driver.Driver, task *setup.Task, spec driver.Spec) error {
+	fetcher, ok := d.(driver.Fetcher)
+	if !ok {
+		return nil
+	}
+	launch, _ := r.Launch(task.Spec.Name)
+	return launch.Env.Conceal(fetcher.Fetch(ctx, spec, func(image, text string) {
+		task.Note(ctx, lifecycle.DriverProgress(launch.Env.ConcealText(image), launch.Env.ConcealText(text)))
+	}))
 }
 
 func (r *Runner) beginResume(ctx context.Context, run lifecycle.Run) {

@@ -19,6 +19,11 @@ func (e Env) Conceal(err error) error {
 	if err == nil {
 		return nil
 	}
+	return concealedError{cause: err, text: e.ConcealText(err.Error())}
+}
+
+// ConcealText is Conceal for a message.
+func (e Env) ConcealText(text string) string {
 	longestFirst := func(a, b string) int { return cmp.Or(len(e.secrets[b])-len(e.secrets[a]), cmp.Compare(a, b)) }
 	var pairs []string
 	for _, name := range slices.SortedFunc(maps.Keys(e.secrets), longestFirst) {
@@ -31,7 +36,7 @@ func (e Env) Conceal(err error) error {
 			pairs = append(pairs, form, "${"+name+"}")
 		}
 	}
-	return concealedError{cause: err, text: strings.NewReplacer(pairs...).Replace(err.Error())}
+	return strings.NewReplacer(pairs...).Replace(text)
 }
 
 type concealedError struct {

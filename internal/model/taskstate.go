@@ -64,6 +64,7 @@ const (
 	EventFailedValidation      TaskEventType = "Failed Validation"
 	EventDownloadingArtifacts  TaskEventType = "Downloading Artifacts"
 	EventArtifactFailed        TaskEventType = "Failed Artifact Download"
+	EventDriver                TaskEventType = "Driver"
 	EventDriverFailure         TaskEventType = "Driver Failure"
 	EventStarted               TaskEventType = "Started"
 	EventTerminated            TaskEventType = "Terminated"
