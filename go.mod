@@ -127,3 +127,5 @@ require (
 	golang.org/x/text v0.31.0 // indirect
 	golang.org/x/tools v0.38.0 // indirect
 )
+
+tool github.com/hashicorp/consul-template
