@@ -20,6 +20,7 @@ import (
 	"github.com/drover-sched/drover/client/services"
 	"github.com/drover-sched/drover/client/session"
 	"github.com/drover-sched/drover/client/state"
+	"github.com/drover-sched/drover/client/stats"
 	"github.com/drover-sched/drover/client/taskenv"
 	"github.com/drover-sched/drover/internal/deep"
 	"github.com/drover-sched/drover/internal/model"
@@ -37,6 +38,7 @@ type Client struct {
 	allocs    *allocs
 	registrar *services.Registrar
 	consul    *consulKeeper
+	usage     stats.Collector
 	mux       op.Mux
 
 	leave       context.CancelFunc // ends the session, the registrar and the collector
@@ -117,6 +119,7 @@ func (c *Client) runnerHost() runner.Host {
 		Registrars:     map[model.ServiceProvider]*services.Registrar{model.ProviderNomad: c.registrar, model.ProviderConsul: c.consul.registrar},
 		Consul:         c.consul.catalogue,
 		Save:           c.store.Put,
+		Stepped:        c.config.Metrics.countStep,
 		Logger:         c.config.Logger,
 	}
 }

@@ -49,6 +49,7 @@ type Config struct {
 	Templates      template.Config
 	Consul         ConsulConfig
 	Vaults         map[string]*vault.Cluster // by name
+	Metrics        MetricsConfig
 
 	// DisableRemoteExec refuses the commands and actions of users.
 	DisableRemoteExec bool

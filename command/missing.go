@@ -15,7 +15,6 @@ var missing = map[string]string{
 	"node intro":            notYet,
 	"operator client-state": notYet,
 	"operator debug":        notYet,
-	"operator metrics":      notYet,
 	"operator raft info":    notYet,
 	"operator raft logs":    notYet,
 	"operator raft state":   notYet,

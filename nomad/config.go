@@ -10,6 +10,7 @@ import (
 
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/nomad/consensus"
+	"github.com/drover-sched/drover/nomad/events"
 	"github.com/drover-sched/drover/nomad/gc"
 	"github.com/drover-sched/drover/nomad/heartbeat"
 	"github.com/drover-sched/drover/nomad/keyring"
@@ -39,6 +40,10 @@ type Config struct {
 	GC        gc.Config
 	Keyring   keyring.Config
 	Jobs      JobConfig
+	Events    EventConfig
+
+	// SkipDispatchedSummaries leaves dispatched jobs out of the metrics of job summaries.
+	SkipDispatchedSummaries bool
 
 	// Vaults holds the Vault clusters that jobs may use, by name.
 	Vaults map[string]model.VaultCluster
@@ -68,6 +73,12 @@ type RPCConfig struct {
 	HasRole func(cert *x509.Certificate, role string) bool
 }
 
+// EventConfig describes the event stream.
+type EventConfig struct {
+	Enabled    bool
+	BufferSize int // transactions that a reader can go back
+}
+
 // JobConfig bounds the jobs that a server accepts.
 type JobConfig struct {
 	MaxCount        int // allocations of one job; 0 for no limit
@@ -91,6 +102,7 @@ func DefaultConfig() Config {
 		Heartbeat: heartbeat.DefaultConfig(),
 		GC:        gc.DefaultConfig(),
 		Keyring:   keyring.DefaultConfig(),
+		Events:    EventConfig{Enabled: true, BufferSize: events.DefaultBufferSize},
 		Jobs: JobConfig{
 			MaxCount: model.DefaultJobMaxCount, MaxSourceSize: 1_000_000, KeptVersions: state.DefaultKeptVersions,
 			DefaultPriority: model.DefaultJobPriority, MaxPriority: model.DefaultJobMaxPriority, ReviveOnResubmit: true,

@@ -9,6 +9,7 @@ import (
 
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/op"
+	"github.com/drover-sched/drover/internal/telemetry"
 	"github.com/drover-sched/drover/internal/wire"
 )
 
@@ -46,6 +47,7 @@ func (s *Server) Open(ctx context.Context, d *op.Decl, req op.Request) (conn io.
 
 // dispatch finds who answers an operation, as its declaration says, and has try call them.
 func (s *Server) dispatch(ctx context.Context, d *op.Decl, req op.Request, try attempt) error {
+	telemetry.Count("nomad.rpc.request", nil)
 	head := req.Head()
 	head.Namespace = cmp.Or(head.Namespace, model.DefaultNamespace)
 	if err := s.checkRegion(d, head.Region); err != nil {

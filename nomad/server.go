@@ -16,6 +16,7 @@ import (
 	"github.com/drover-sched/drover/internal/op"
 	"github.com/drover-sched/drover/internal/wire"
 	"github.com/drover-sched/drover/nomad/consensus"
+	"github.com/drover-sched/drover/nomad/events"
 	"github.com/drover-sched/drover/nomad/keyring"
 	"github.com/drover-sched/drover/nomad/membership"
 	"github.com/drover-sched/drover/nomad/state"
@@ -27,6 +28,7 @@ type Server struct {
 	logger hclog.Logger
 
 	store     *state.Store
+	events    *events.Broker // nil if the stream is switched off
 	consensus *consensus.Node
 	gossip    *membership.Pool
 	roster    membership.Roster
@@ -52,6 +54,9 @@ func New(config Config) (*Server, error) {
 	s := &Server{config: config, logger: config.Logger, store: state.New(), peers: wire.NewPool(dialer)}
 	s.leader.set(leadership{})
 	s.addHandlers()
+	if config.Events.Enabled {
+		s.events = events.NewBroker(s.store, config.Events.BufferSize)
+	}
 
 	if err := s.open(dialer); err != nil {
 		ln.Close()
@@ -115,6 +120,7 @@ func (s *Server) addHandlers() {
 	s.handleVariables()
 	s.handleSnapshots()
 	s.handleServices()
+	s.handleEvents()
 	s.handleStatus()
 	s.handleQuorum()
 }

@@ -104,6 +104,16 @@ func (t *Task) debt(action Action) *Debt {
 	return nil
 }
 
+// Deferred counts the actions that have had to wait for the task.
+func (t *Task) Deferred() (count int) {
+	for _, debt := range t.Debts {
+		if debt.Held {
+			count++
+		}
+	}
+	return count
+}
+
 func (t *Task) forget(action Action) {
 	t.Debts = slices.DeleteFunc(t.Debts, func(d Debt) bool { return d.Action.same(action) })
 }

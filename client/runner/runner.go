@@ -41,6 +41,8 @@ type Host struct {
 	Save func(state.Record) error
 	// Report must not block.
 	Report func(status *model.Allocation)
+	// Stepped, if set, is told of each step. It must not block.
+	Stepped func(alloc *model.Allocation, before, after lifecycle.State)
 	// Await returns when a blocked allocation may start, or when ctx ends. An error means that it starts without its predecessor's data.
 	Await  func(ctx context.Context, alloc *model.Allocation) error
 	Logger hclog.Logger
@@ -71,6 +73,7 @@ type Runner struct {
 	mu       sync.Mutex // guards the rest
 	wish     lifecycle.Wish
 	status   *model.Allocation
+	waits    Waits
 	launches map[string]Launch // by task
 }
 
@@ -211,7 +214,9 @@ func (r *Runner) due(now time.Time) time.Time {
 func (r *Runner) step(ctx context.Context, event lifecycle.Event, now time.Time) (refusal error) {
 	effects := r.deferred
 	for _, event := range r.vet(event) {
+		before := r.machine.State
 		effects = append(effects, r.decide(ctx, event, now)...)
+		r.observe(before)
 	}
 	r.save()
 	r.deferred = nil

@@ -136,7 +136,7 @@ func (r *round) heartbeat(ctx context.Context) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.stats.LastHeartbeat, r.stats.HeartbeatTTL = time.Now(), reply.HeartbeatTTL
+	r.stats.LastHeartbeat, r.stats.HeartbeatTTL, r.stats.Eligibility = time.Now(), reply.HeartbeatTTL, reply.SchedulingEligibility
 	return nil
 }
 

@@ -88,6 +88,7 @@ type Stats struct {
 	Synced        bool
 	LastHeartbeat time.Time
 	HeartbeatTTL  time.Duration
+	Eligibility   model.Eligibility // as of that heartbeat
 }
 
 // Session is a client's tie to the servers. Its methods are safe for concurrent use.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/op"
+	"github.com/drover-sched/drover/internal/telemetry"
 )
 
 const (
@@ -49,6 +50,7 @@ func (r *round) resync(ctx context.Context) error {
 		r.outbox.repeat(id)
 	}
 	r.config.Resynced()
+	telemetry.Count("client.resyncs", nil)
 	r.syncedAt, r.restored = time.Now(), reply.RestoreIndex
 	r.mu.Lock()
 	r.stats.Synced = true

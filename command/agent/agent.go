@@ -18,6 +18,7 @@ import (
 	"github.com/drover-sched/drover/command/agent/config"
 	"github.com/drover-sched/drover/internal/httpapi"
 	"github.com/drover-sched/drover/internal/op"
+	"github.com/drover-sched/drover/internal/telemetry"
 	"github.com/drover-sched/drover/internal/tlsconfig"
 	"github.com/drover-sched/drover/internal/version"
 	"github.com/drover-sched/drover/nomad"
@@ -33,6 +34,8 @@ type agent struct {
 	http   *httpPorts
 	api    *lateHandler
 	consul *consul.Agent
+
+	metrics *telemetry.Telemetry
 
 	server *nomad.Server  // nil on a client alone
 	client *client.Client // nil on a server alone
@@ -78,6 +81,9 @@ func (a *agent) startParts(c *config.Config, root hclog.Logger) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := a.startTelemetry(c); err != nil {
+		return err
+	}
 	var caller op.Caller
 	if c.Server.Enabled {
 		if a.server, err = nomad.New(a.serverConfig(c, dirs, root.Named("nomad"))); err != nil {
@@ -87,16 +93,18 @@ func (a *agent) startParts(c *config.Config, root hclog.Logger) (err error) {
 		if err := a.joinServers(c.Server.Join()); err != nil {
 			return err
 		}
+		a.metrics.Add(a.server.Report)
 		caller = a.server
 	}
 	if c.Client.Enabled {
 		if err := a.startClient(c, dirs, root.Named("client")); err != nil {
 			return err
 		}
+		a.metrics.Add(a.client.Report)
 		caller = a.client // it answers for its own node even without a leader
 	}
 	logger := root.Named("http")
-	api := httpapi.New(httpapi.Config{Caller: caller, Agent: a, Gossip: a.gossip(), Region: c.Region, Logger: logger})
+	api := httpapi.New(httpapi.Config{Caller: caller, Agent: a, Metrics: a.metrics, Gossip: a.gossip(), Region: c.Region, Logger: logger})
 	a.api.set(api)
 	a.onStop(a.http.serve(api, c, a.tls.HTTPSListener, logger))
 	return nil

@@ -44,6 +44,7 @@ func (a *agent) startClient(c *config.Config, dirs dirs, logger hclog.Logger) er
 			DiskPercent: from.GCDiskUsageThreshold, InodePercent: from.GCInodeUsageThreshold,
 		},
 		API: a.api, Templates: templateConfig(c), Consul: a.clientConsul(c),
+		Metrics:           clientMetrics(&c.Telemetry),
 		DisableRemoteExec: from.DisableRemoteExec,
 		Logger:            logger,
 	}

@@ -50,6 +50,9 @@ func (a *agent) serverConfig(c *config.Config, dirs dirs, logger hclog.Logger) n
 	to.Jobs.KeptVersions = *s.JobTrackedVersions
 	to.Jobs.ReviveOnResubmit = *s.ReviveOnResubmit
 
+	to.Events = nomad.EventConfig{Enabled: *s.EnableEventBroker, BufferSize: *s.EventBufferSize}
+
+	to.SkipDispatchedSummaries = c.Telemetry.DisableDispatchedJobSummaryMetrics
 	to.OIDCIssuer = s.OIDCIssuer
 	to.Vaults = vaultsForServer(c)
 	to.Schedulers = valueOr(s.NumSchedulers, to.Schedulers)

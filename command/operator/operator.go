@@ -10,7 +10,7 @@ import (
 // Commands lists the group and its commands.
 var Commands = slices.Concat(
 	[]cmd.Command{{Name: "operator", Synopsis: "Look after the cluster itself"}},
-	[]cmd.Command{apiCommand},
+	[]cmd.Command{apiCommand, metricsCommand},
 	autopilotCommands,
 	gossipCommands,
 	raftCommands,

@@ -24,11 +24,12 @@ import (
 
 // Config is what the API serves. Every field but Gossip is required.
 type Config struct {
-	Caller op.Caller
-	Agent  Agent
-	Gossip Gossip // nil unless the agent is a server
-	Region string // for the requests that name none
-	Logger hclog.Logger
+	Caller  op.Caller
+	Agent   Agent
+	Metrics Metrics
+	Gossip  Gossip // nil unless the agent is a server
+	Region  string // for the requests that name none
+	Logger  hclog.Logger
 }
 
 // New returns the handler of the whole API. It does not clean paths, since a job
@@ -46,12 +47,14 @@ func routes() []route {
 		clusterRoutes(),
 		deploymentRoutes(),
 		evalRoutes(),
+		eventRoutes(),
 		execRoutes(),
 		fileRoutes(),
 		jobRoutes(),
 		jobVersionRoutes(),
 		keyringRoutes(),
 		launchRoutes(),
+		metricsRoutes(),
 		namespaceRoutes(),
 		nodeMetaRoutes(),
 		nodePoolRoutes(),

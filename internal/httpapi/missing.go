@@ -25,11 +25,7 @@ const missing = `
 
 /v1/deployment/unblock/{id}
 
-/v1/event/stream
-
 /v1/jobs/statuses
-
-/v1/metrics
 
 /v1/operator/license
 /v1/operator/upgrade-check/{check}

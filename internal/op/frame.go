@@ -15,7 +15,8 @@ import (
 type frame struct {
 	Error      *frameError
 	Payload    []byte
-	replyError // repeats Error, for a caller that expects a SnapshotReply
+	Event      *eventPayload `codec:",omitempty"` // in place of Payload
+	replyError               // repeats Error, for a caller that expects a SnapshotReply
 }
 
 type frameError struct {
@@ -82,6 +83,8 @@ func readFrame(r *bufio.Reader) ([]byte, error) {
 		return nil, err
 	}
 	switch {
+	case f.Error == nil && f.Event != nil:
+		return f.Event.Data, nil
 	case f.Error == nil:
 		return f.Payload, nil
 	case f.Error.Code == nil || *f.Error.Code < http.StatusBadRequest || *f.Error.Code > 599:

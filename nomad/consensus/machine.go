@@ -3,11 +3,13 @@ package consensus
 import (
 	"errors"
 	"io"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 
 	"github.com/drover-sched/drover/internal/op"
+	"github.com/drover-sched/drover/internal/telemetry"
 	"github.com/drover-sched/drover/nomad/state"
 )
 
@@ -20,10 +22,14 @@ type machine struct {
 
 func (m *machine) Apply(entry *raft.Log) any {
 	m.onCommit(entry)
+	began := time.Now()
 	outcome, err := m.store.Apply(entry.Index, entry.Data)
 	if err != nil {
 		// Skipping the entry would set this server's state apart from the others', unnoticed.
 		panic("cannot apply the Raft log: " + err.Error())
+	}
+	if outcome.Planned() { // checking a plan is part of applying it
+		telemetry.Since("nomad.plan.evaluate", began, nil)
 	}
 	if bug, ok := errors.AsType[*op.BugError](outcome.Err); ok {
 		m.logger.Error("an entry could not be applied, and changed nothing", "index", entry.Index, "cause", bug.Cause, "stack", bug.Stack)

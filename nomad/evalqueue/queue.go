@@ -28,6 +28,7 @@ type Queue struct {
 	mu      sync.Mutex // guards the rest
 	ready   tickets
 	lanes   map[model.NamespacedID][]ticket // a job that has a turn, and what waits behind it
+	running map[string]struct{}             // the evaluations that have a turn
 	blocked map[string]*model.Evaluation
 	delayed map[string]*time.Timer
 	issued  uint64
@@ -40,6 +41,7 @@ func New(store *state.Store) *Queue {
 	q := &Queue{
 		wake:    make(chan struct{}, 1),
 		lanes:   map[model.NamespacedID][]ticket{},
+		running: map[string]struct{}{},
 		blocked: map[string]*model.Evaluation{},
 		delayed: map[string]*time.Timer{},
 	}
@@ -135,7 +137,7 @@ func (q *Queue) forget(id string) {
 
 func (q *Queue) enqueue(eval *model.Evaluation) {
 	q.issued++
-	heap.Push(&q.ready, ticket{evalID: eval.ID, job: eval.JobKey(), priority: eval.Priority, number: q.issued})
+	heap.Push(&q.ready, ticket{evalID: eval.ID, job: eval.JobKey(), priority: eval.Priority, number: q.issued, issued: time.Now()})
 	q.signal()
 }
 
@@ -149,6 +151,7 @@ func (q *Queue) signal() {
 // Turn is the right to schedule one evaluation. Until it ends, the job gets no other.
 type Turn struct {
 	EvalID string // may have ended since it was queued
+	Queued time.Time
 	job    model.NamespacedID
 }
 
@@ -180,7 +183,8 @@ func (q *Queue) take() (Turn, bool) {
 		if len(q.ready) > 0 {
 			q.signal()
 		}
-		return Turn{EvalID: t.evalID, job: t.job}, true
+		q.running[t.evalID] = struct{}{}
+		return Turn{EvalID: t.evalID, Queued: t.issued, job: t.job}, true
 	}
 	return Turn{}, false
 }
@@ -190,6 +194,7 @@ func (q *Queue) take() (Turn, bool) {
 func (q *Queue) End(turn Turn, unfinished *model.Evaluation) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	delete(q.running, turn.EvalID)
 	if lane := q.lanes[turn.job]; len(lane) == 0 {
 		delete(q.lanes, turn.job)
 	} else {

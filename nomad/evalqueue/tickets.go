@@ -2,6 +2,7 @@ package evalqueue
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/drover-sched/drover/internal/model"
 )
@@ -12,6 +13,7 @@ type ticket struct {
 	job       model.NamespacedID
 	priority  int
 	number    uint64
+	issued    time.Time
 	leadsLane bool // the job's next turn is kept for it
 }
 

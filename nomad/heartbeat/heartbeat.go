@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/internal/telemetry"
 	"github.com/drover-sched/drover/nomad/state"
 )
 
@@ -71,6 +72,13 @@ func (t *Tracker) Heard(nodeID string) (ttl time.Duration, nodes int) {
 	return ttl, len(t.timers)
 }
 
+// Watched counts the nodes that have a deadline.
+func (t *Tracker) Watched() int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return len(t.timers)
+}
+
 func (t *Tracker) arm(nodeID string, after time.Duration) {
 	if old, ok := t.timers[nodeID]; ok {
 		old.Stop()
@@ -116,7 +124,7 @@ func (t *Tracker) takeExpired() []string {
 }
 
 func (t *Tracker) expire(ctx context.Context, nodeIDs []string) {
-	before := t.store.Read()
+	before, began := t.store.Read(), time.Now()
 	if _, _, err := state.Commit(ctx, t.log, state.ExpireNodes{NodeIDs: nodeIDs}); err != nil && ctx.Err() == nil {
 		t.logger.Error("cannot record missed heartbeats", "error", err)
 	}
@@ -130,6 +138,7 @@ func (t *Tracker) expire(ctx context.Context, nodeIDs []string) {
 			continue
 		}
 		if was, ok := before.Node(id); ok && was.Status != node.Status {
+			telemetry.Since("nomad.heartbeat.invalidate", began, nil)
 			t.logger.Warn("node missed its heartbeat", "node_id", id, "name", node.Name, "status", node.Status)
 		}
 		// A disconnected node goes down later, and a failed write is tried again.

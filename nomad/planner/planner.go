@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -37,6 +38,9 @@ type Planner struct {
 	Log    state.Log
 	Logger hclog.Logger
 
+	queue      atomic.Pointer[evalqueue.Queue] // nil until Run
+	submitting atomic.Int64                    // plans
+
 	mu         sync.Mutex // guards the fleet and its index
 	fleet      *place.Fleet
 	fleetIndex uint64
@@ -46,6 +50,7 @@ type Planner struct {
 func (p *Planner) Run(ctx context.Context, workers int) {
 	queue := evalqueue.New(p.Store)
 	defer queue.Close()
+	p.queue.Store(queue)
 	var running sync.WaitGroup
 	for range workers {
 		running.Go(func() {
@@ -54,7 +59,7 @@ func (p *Planner) Run(ctx context.Context, workers int) {
 				if err != nil {
 					return
 				}
-				queue.End(turn, p.process(ctx, turn.EvalID))
+				queue.End(turn, p.timed(ctx, turn))
 			}
 		})
 	}
@@ -116,7 +121,7 @@ func (p *Planner) schedule(ctx context.Context, id string) (*model.Evaluation, e
 		if blocked != nil && changesNothing(plan, now) {
 			return blocked, nil
 		}
-		applied, _, err := state.Commit(ctx, p.Log, state.NewApplyPlan(plan))
+		applied, err := p.submit(ctx, plan)
 		switch {
 		case err != nil:
 			return nil, err

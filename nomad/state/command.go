@@ -106,6 +106,12 @@ type Outcome struct {
 	result any
 }
 
+// Planned reports whether the entry was a plan.
+func (o Outcome) Planned() bool {
+	_, ok := o.result.(PlanApplied)
+	return ok
+}
+
 // Commit applies cmd through log, and returns its result and its index.
 func Commit[R any](ctx context.Context, log Log, cmd Command[R]) (result R, index uint64, err error) {
 	entry, err := Encode(cmd, time.Now(), uuid.New())
@@ -243,6 +249,9 @@ func kindOf[C Command[R], R any](name string) kind {
 	return kind{name: name, command: reflect.TypeFor[C](), decode: func(in *msgpack.Decoder) (applier, error) {
 		var cmd C
 		err := in.Decode(&cmd)
-		return func(tx *Txn) (any, error) { return cmd.apply(tx) }, err
+		return func(tx *Txn) (any, error) {
+			tx.changes.Command = cmd
+			return cmd.apply(tx)
+		}, err
 	}}
 }

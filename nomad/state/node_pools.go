@@ -38,11 +38,17 @@ func (tx *Txn) ensureNodePool(name, description string) {
 func (tx *Txn) putNodePool(pool *model.NodePool) {
 	pool.NodeIdentityTTL = cmp.Or(pool.NodeIdentityTTL, defaultNodeIdentityTTL)
 	pool.CreateIndex, pool.ModifyIndex = tx.index, tx.index
-	if old, ok := tx.NodePool(pool.Name); ok {
+	old, ok := tx.NodePool(pool.Name)
+	if ok {
 		pool.CreateIndex = old.CreateIndex
 	}
-	nodePoolTable.put(tx, pool)
+	tx.writeNodePool(Change[model.NodePool]{Old: old, New: pool})
 	tx.changes.Settings = true
+}
+
+func (tx *Txn) writeNodePool(change Change[model.NodePool]) {
+	nodePoolTable.write(tx, change)
+	tx.changes.NodePools = append(tx.changes.NodePools, change)
 }
 
 // UpsertNodePools stores valid pools, none of them built in.
@@ -71,7 +77,7 @@ func (c DeleteNodePools) apply(tx *Txn) (Done, error) {
 		if err := tx.checkPoolUnused(pool); err != nil {
 			return Done{}, err
 		}
-		nodePoolTable.remove(tx, pool)
+		tx.writeNodePool(Change[model.NodePool]{Old: pool})
 	}
 	return Done{}, nil
 }

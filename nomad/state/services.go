@@ -61,7 +61,9 @@ func (tx *Txn) writeService(old, service *registration) {
 			service.CreateIndex = old.CreateIndex
 		}
 	}
-	serviceTable.write(tx, Change[registration]{Old: old, New: service})
+	change := Change[registration]{Old: old, New: service}
+	serviceTable.write(tx, change)
+	tx.changes.Services = append(tx.changes.Services, change)
 }
 
 // A registration lasts only while both its allocation and its node can serve. Either may be nil.

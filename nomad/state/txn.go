@@ -22,8 +22,9 @@ type Txn struct {
 	changes       Changes
 }
 
-// Changes is what one transaction did to the tables that leader duties follow.
+// Changes is what one transaction did to the tables that leader duties and the event stream follow.
 type Changes struct {
+	Command     any // the Command that was applied, whatever its result
 	After       *Reader
 	Jobs        []Change[model.Job]
 	Evals       []Change[model.Evaluation]
@@ -32,6 +33,8 @@ type Changes struct {
 	Deployments []Change[model.Deployment]
 	Schedules   []Change[Schedule]
 	Variables   []Change[model.SealedVariable]
+	Services    []Change[model.ServiceRegistration]
+	NodePools   []Change[model.NodePool]
 
 	// Settings is set if the scheduler's configuration or a node pool changed.
 	Settings bool

@@ -34,6 +34,8 @@ func Default() *Config {
 			ReviveOnResubmit:   new(true),
 			JobMaxSourceSize:   "1M",
 			JobTrackedVersions: new(6),
+			EnableEventBroker:  new(true),
+			EventBufferSize:    new(100),
 		},
 		Autopilot: Autopilot{
 			LastContactThreshold:    Duration(200 * time.Millisecond),
@@ -56,8 +58,9 @@ func Default() *Config {
 			MaxKillTimeout:        "30s",
 			TemplateConfig:        defaultTemplate(),
 		},
-		Consuls: []Consul{{Name: defaultCluster}},
-		Vaults:  []Vault{{Name: defaultCluster}},
+		Telemetry: Telemetry{CollectionInterval: "1s", InMemoryCollectionInterval: "10s", InMemoryRetentionPeriod: "1m"},
+		Consuls:   []Consul{{Name: defaultCluster}},
+		Vaults:    []Vault{{Name: defaultCluster}},
 	}
 }
 
@@ -90,6 +93,8 @@ func (c *Config) useDevDefaults() {
 	c.DevMode = true
 	c.LogLevel = "DEBUG"
 	c.EnableDebug = true
+	c.Telemetry.PrometheusMetrics, c.Telemetry.IncludeAllocMetadataInMetrics = true, true
+	c.Telemetry.PublishNodeMetrics, c.Telemetry.PublishAllocationMetrics = true, true
 	c.BindAddr = "127.0.0.1"
 	c.Server.Enabled = true
 	c.Server.BootstrapExpect = 1

@@ -35,10 +35,13 @@ var gaps = []gap{
 
 	{warned, "ACLs", "acl server.acl_token_gc_threshold server.client_introduction"},
 	{warned, "Consul beyond lookups in templates", "consul"},
-	{warned, "metrics", "telemetry"},
+	{warned, "Circonus", `telemetry.circonus_api_app telemetry.circonus_api_token telemetry.circonus_api_url
+		telemetry.circonus_broker_id telemetry.circonus_broker_select_tag telemetry.circonus_check_display_name
+		telemetry.circonus_check_force_metric_activation telemetry.circonus_check_id telemetry.circonus_check_instance_id
+		telemetry.circonus_check_search_tag telemetry.circonus_submission_url telemetry.circonus_check_tags
+		telemetry.circonus_submission_interval`},
 	{warned, "the web UI", "ui"},
 	{warned, "search", "server.search"},
-	{warned, "the event stream", "server.enable_event_broker server.event_buffer_size"},
 	{warned, "profiling endpoints", "enable_debug"},
 	{warned, "artifacts from S3 and GCS", "client.artifact.s3_timeout client.artifact.gcs_timeout"},
 	{warned, "drivers other than raw_exec", "client.chroot_env client.users client.alloc_mounts_dir client.cgroup_parent"},
@@ -57,7 +60,7 @@ var gaps = []gap{
 
 	{honoured, "", `consul.address consul.namespace consul.auth consul.token
 		consul.ssl consul.verify_ssl consul.ca_file consul.cert_file consul.key_file`},
-	{honoured, "", `consul.name keyring.aead telemetry.disable_hostname reporting.disable_product_usage_reporting
+	{honoured, "", `consul.name keyring.aead reporting.disable_product_usage_reporting
 		client.options.driver.raw_exec.enable client.options.driver.allowlist client.options.driver.denylist
 		client.options.driver.whitelist client.options.driver.blacklist
 		client.options.env.denylist client.options.env.blacklist

@@ -65,6 +65,7 @@ func (c *Config) Validate() error {
 	v.server()
 	v.client()
 	v.vaults()
+	v.telemetry()
 	return errors.Join(v.errs...)
 }
 
@@ -90,6 +91,7 @@ func (v *validator) agent() {
 func (v *validator) server() {
 	s := &v.Server
 	v.absolute("server.data_dir", s.DataDir)
+	v.within("server.event_buffer_size", s.EventBufferSize, 0, unbounded)
 	if config := s.DefaultSchedulerConfig; config != nil {
 		v.oneOf("server.default_scheduler_config.scheduler_algorithm", config.SchedulerAlgorithm, "binpack", "spread")
 	}

@@ -1,0 +1,35 @@
+package httpapi
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/drover-sched/drover/internal/op"
+	"github.com/drover-sched/drover/internal/telemetry"
+)
+
+const prometheusType = "text/plain; version=0.0.4; charset=utf-8"
+
+// Metrics is the agent's own metrics. As in Nomad, reading them needs no token.
+type Metrics interface {
+	Summary(ctx context.Context) (*telemetry.Summary, error)
+	// Prometheus returns false if that format is switched off.
+	Prometheus(ctx context.Context) ([]byte, bool)
+}
+
+func metricsRoutes() []route {
+	return []route{{http.MethodGet, "/v1/metrics", showMetrics}}
+}
+
+func showMetrics(r *request) (any, error) {
+	if r.param("format") != "prometheus" {
+		return r.Metrics.Summary(r.in.Context())
+	}
+	text, enabled := r.Metrics.Prometheus(r.in.Context())
+	if !enabled {
+		return nil, op.Errorf(http.StatusUnsupportedMediaType, "Prometheus is not enabled")
+	}
+	r.writeHeader(http.StatusOK, prometheusType)
+	_, _ = r.out.Write(text) // fails only if the client has gone
+	return nil, nil
+}
