@@ -28,7 +28,7 @@ var metricsCommand = cmd.Command{
 			case *encoding != "" && *encoding != "json" && *encoding != "prometheus":
 				return cmd.UsageError("-format must be json or prometheus")
 			case format.Wanted():
-				summary, _, err := env.API.Operator().MetricsSummary(query)
+				summary, _, err := env.Client.Operator().MetricsSummary(query)
 				if err != nil {
 					return fmt.Errorf("Error getting metrics: %w", err)
 				}
@@ -37,7 +37,7 @@ var metricsCommand = cmd.Command{
 				query.Params["pretty"] = "1"
 			}
 			query.Params["format"] = *encoding
-			text, err := env.API.Operator().Metrics(query)
+			text, err := env.Client.Operator().Metrics(query)
 			if err != nil {
 				return fmt.Errorf("Error getting metrics: %w", err)
 			}
