@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/drover-sched/drover/client/driver"
+	"github.com/drover-sched/drover/client/network"
 	"github.com/drover-sched/drover/client/runner"
 	"github.com/drover-sched/drover/client/services"
 	"github.com/drover-sched/drover/client/session"
@@ -36,6 +37,7 @@ type Client struct {
 	store     *state.Store
 	session   *session.Session
 	allocs    *allocs
+	networks  *network.Manager
 	registrar *services.Registrar
 	consul    *consulKeeper
 	usage     stats.Collector
@@ -63,6 +65,8 @@ func New(config Config) (*Client, error) {
 	if c.consul = newConsulKeeper(c); config.Consul.Fingerprint {
 		probes = append(probes, c.consul.probe())
 	}
+	probes = append(probes, networkProbe(&network.Survey{Config: config.Network, Logger: config.Logger}))
+	c.networks = network.New(config.Network, filepath.Join(config.StateDir, "networks"), config.Drivers, config.Logger)
 	followProbes := c.lookAll(probes)
 	if c.store, err = state.Open(config.StateDir, !config.Dev); err != nil {
 		return nil, err
@@ -118,6 +122,7 @@ func (c *Client) runnerHost() runner.Host {
 		MaxKillTimeout: c.config.MaxKillTimeout,
 		Registrars:     map[model.ServiceProvider]*services.Registrar{model.ProviderNomad: c.registrar, model.ProviderConsul: c.consul.registrar},
 		Consul:         c.consul.catalogue,
+		Disconnect:     c.networks.Remove,
 		Save:           c.store.Put,
 		Stepped:        c.config.Metrics.countStep,
 		Logger:         c.config.Logger,

@@ -112,6 +112,9 @@ func (a *allocs) remove(id string, e entry) error {
 		if err := allocdir.New(a.host.AllocDir, id).Remove(); err != nil {
 			return err
 		}
+		if err := a.host.Disconnect(context.Background(), id); err != nil { // in case the runner never could
+			return err
+		}
 		stub := &model.Allocation{ID: id, AllocModifyIndex: r.Wish().Alloc.AllocModifyIndex}
 		if err := a.store.Put(state.Record{Alloc: stub, Final: r.Status()}); err != nil {
 			return err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/drover-sched/drover/client/artifact"
 	"github.com/drover-sched/drover/client/driver"
+	"github.com/drover-sched/drover/client/network"
 	"github.com/drover-sched/drover/client/template"
 	"github.com/drover-sched/drover/client/vault"
 	"github.com/drover-sched/drover/internal/model"
@@ -50,6 +51,7 @@ type Config struct {
 	Consul         ConsulConfig
 	Vaults         map[string]*vault.Cluster // by name
 	Metrics        MetricsConfig
+	Network        network.Config
 
 	// DisableRemoteExec refuses the commands and actions of users.
 	DisableRemoteExec bool

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"reflect"
+	"slices"
 	"sync"
 	"time"
 
@@ -27,9 +28,10 @@ type Probe struct {
 
 // Finding is a Probe's part of the node. It replaces the Probe's last one whole.
 type Finding struct {
-	Attributes map[string]string
-	Links      map[string]string
-	Drivers    map[string]*model.DriverInfo
+	Attributes   map[string]string
+	Links        map[string]string
+	Drivers      map[string]*model.DriverInfo
+	NetworkModes []string
 }
 
 func driverProbe(d driver.Driver) Probe {
@@ -83,6 +85,9 @@ func (f Finding) replace(last Finding, node *model.Node, now time.Time) {
 	node.Attributes = exchanged(node.Attributes, last.Attributes, f.Attributes)
 	node.Links = exchanged(node.Links, last.Links, f.Links)
 	node.Drivers = exchanged(node.Drivers, last.Drivers, f.Drivers)
+	if !slices.Equal(last.NetworkModes, f.NetworkModes) {
+		node.NodeResources = withModes(node.NodeResources, last.NetworkModes, f.NetworkModes)
+	}
 	for name, info := range f.Drivers {
 		dated := *info
 		dated.UpdateTime = now

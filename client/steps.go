@@ -6,12 +6,13 @@ import (
 	"github.com/drover-sched/drover/client/workload"
 )
 
-// steps lists a task's set-up. The order is Nomad's: directories, identities
-// and tokens, payload, artifacts, templates.
+// steps lists a task's set-up. The order is Nomad's: directories, network,
+// identities and tokens, payload, artifacts, templates.
 func (c *Client) steps() []setup.Step {
 	workloads := workload.Steps{Sign: c.signIdentity, Variable: c.readVariable, API: c.config.API, Vaults: c.config.Vaults}
 	return []setup.Step{
 		setup.Directories,
+		c.networks.Step,
 		workloads.Identities,
 		workloads.Socket,
 		workloads.Vault,

@@ -8,11 +8,11 @@ import (
 // NetworkMaker is a Driver whose tasks can join only a network namespace that it made itself, as Docker's join that of
 // a pause container. In a group with such a task, the tasks of other drivers join that namespace too.
 //
-// The driver makes the namespace empty. The client gives it interfaces, and gives each task a resolv.conf and a hosts
-// file as Mounts. A run whose Spec.Network.Namespace is set belongs in the namespace of Spec.Owner.AllocID.
+// The driver makes the namespace empty. The client gives it interfaces, and gives each task as Mounts a hosts file
+// and, if the job or a CNI plugin sets DNS, a resolv.conf. A run whose Spec.Network.Namespace is set belongs in the namespace of Spec.Owner.AllocID.
 type NetworkMaker interface {
 	// MakeNetwork makes the namespace of the allocation owner.AllocID, in place of any that it has or what is left of
-	// one, and returns its path. It outlives the agent. The hostname may be empty, and owner.Task is.
+	// one, and returns its path. It outlives the agent. owner.Task is empty.
 	MakeNetwork(ctx context.Context, owner Owner, hostname string) (namespace string, err error)
 
 	// FindNetwork returns the path of a namespace that MakeNetwork made and that still lives, or else ErrNoNetwork.

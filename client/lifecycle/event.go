@@ -32,7 +32,8 @@ type (
 	// Started answers Start.
 	Started struct {
 		Run
-		At time.Time
+		At      time.Time
+		Address *driver.Address
 	}
 	// StartFailed answers Start. Err is the driver's, ErrCalledOff, or from Explain.
 	StartFailed struct {

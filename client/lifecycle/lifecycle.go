@@ -55,6 +55,8 @@ type State struct {
 	// StopAt is zero until the allocation begins to stop. Then it is when the group's shutdown delay ends.
 	StopAt time.Time
 	Health Health
+	// Network is nil until a task has been connected, and if the group needs no set-up.
+	Network *Network
 }
 
 // Phase is where a task is in its life.
@@ -92,6 +94,8 @@ type Task struct {
 	// Attempts counts the restarts used in the window that opened at WindowStart.
 	Attempts    int
 	WindowStart time.Time
+	// Address is that of the latest run, if its driver gave it one.
+	Address *driver.Address
 	// Report is what the servers are told, but for State, which follows from Phase.
 	Report model.TaskState
 }

@@ -17,7 +17,7 @@ func (m Machine) Status() *model.Allocation {
 	status := &model.Allocation{
 		ID:            m.Wish.Alloc.ID,
 		NodeID:        m.Wish.Alloc.NodeID,
-		NetworkStatus: &model.AllocNetworkStatus{}, // callers expect one even on the host's network
+		NetworkStatus: m.NetworkStatus(),
 		TaskStates:    make(map[string]*model.TaskState, len(m.State.Tasks)),
 	}
 	var failed, running, pending bool

@@ -58,7 +58,7 @@ func (e Started) apply(s *step) {
 	if !ok || t.Phase != Starting {
 		return
 	}
-	t.Phase, t.Report.StartedAt = Running, e.At.UTC()
+	t.Phase, t.Report.StartedAt, t.Address = Running, e.At.UTC(), e.Address
 	t.record(plain(model.EventStarted, "Task started by client"), s.now)
 	s.do(Watch{Run: e.Run})
 }

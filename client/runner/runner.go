@@ -44,8 +44,10 @@ type Host struct {
 	// Stepped, if set, is told of each step. It must not block.
 	Stepped func(alloc *model.Allocation, before, after lifecycle.State)
 	// Await returns when a blocked allocation may start, or when ctx ends. An error means that it starts without its predecessor's data.
-	Await  func(ctx context.Context, alloc *model.Allocation) error
-	Logger hclog.Logger
+	Await func(ctx context.Context, alloc *model.Allocation) error
+	// Disconnect removes whatever was set up for a network block. It can be repeated.
+	Disconnect func(ctx context.Context, allocID string) error
+	Logger     hclog.Logger
 }
 
 // Runner runs one allocation. Its methods are safe for concurrent use.
@@ -238,7 +240,7 @@ func (r *Runner) step(ctx context.Context, event lifecycle.Event, now time.Time)
 		r.report(first)
 	}
 	r.closeLanes(ctx, false)
-	r.announceEnd()
+	r.announceEnd(ctx)
 	return refusal
 }
 
@@ -296,11 +298,12 @@ func (r *Runner) report(always bool) {
 	}
 }
 
-func (r *Runner) announceEnd() {
+func (r *Runner) announceEnd(ctx context.Context) {
 	if r.ending || !r.machine.State.Ended() {
 		return
 	}
 	r.ending = true
+	alloc := r.machine.Wish.Alloc
 	var busy []<-chan struct{}
 	for _, l := range r.lanes {
 		busy = append(busy, l.idle)
@@ -309,6 +312,6 @@ func (r *Runner) announceEnd() {
 		for _, idle := range busy {
 			<-idle
 		}
-		close(r.ended)
+		r.disconnect(ctx, alloc, func() { close(r.ended) })
 	})
 }

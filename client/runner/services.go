@@ -87,25 +87,25 @@ func (r *Runner) execCheck(ctx context.Context, task string, command driver.Comm
 }
 
 func (r *Runner) resolveServices(m lifecycle.Machine) services.Wanted {
-	alloc := m.Wish.Alloc
 	scopes := map[string]services.Scope{}
 	return services.Resolve(m, r.env.Node, func(owner string) services.Scope {
 		if _, known := scopes[owner]; !known {
-			scopes[owner] = r.scope(alloc, owner)
+			scopes[owner] = r.scope(m, owner)
 		}
 		return scopes[owner]
 	})
 }
 
-func (r *Runner) scope(alloc *model.Allocation, owner string) services.Scope {
+func (r *Runner) scope(m lifecycle.Machine, owner string) services.Scope {
+	alloc := m.Wish.Alloc
 	if owner == "" {
-		return services.Scope{Expand: taskenv.ForGroup(r.env, alloc, r.dir).Expand}
+		return services.Scope{Expand: taskenv.ForGroup(r.env, alloc, r.dir, m.NetworkStatus()).Expand}
 	}
 	if launch, ok := r.Launch(owner); ok {
 		return services.Scope{Expand: launch.Env.Expand}
 	}
 	task := taskOf(alloc, lifecycle.Run{Task: owner})
-	env := taskenv.New(r.env, alloc, task, r.dir.Task(owner), r.rootOf(task), taskenv.Extras{})
+	env := taskenv.New(r.env, alloc, task, r.dir.Task(owner), r.rootOf(task), taskenv.Extras{Network: m.NetworkStatus()})
 	return services.Scope{Expand: env.Expand, Partial: true}
 }
 
@@ -117,6 +117,9 @@ func (r *Runner) unservable() error {
 		return nil
 	}
 	m.State.Blocked = false
+	if m.AwaitsNetwork() { // any addresses will do, to find the faults that do not lie in them
+		m.State.Network = &lifecycle.Network{Status: model.AllocNetworkStatus{Address: "0.0.0.0", AddressIPv6: "::"}}
+	}
 	var faults []error
 	for _, fault := range r.resolveServices(m).Faults {
 		faults = append(faults, errors.New(fault.Cause))

@@ -17,7 +17,7 @@ func (r *Runner) rootOf(task *model.Task) driver.Root {
 }
 
 // resolve turns a task that has been through its set-up into what a driver starts.
-func resolve(start *setup.Start, task *model.Task, env taskenv.Env, node *model.Node) (driver.Spec, error) {
+func resolve(start *setup.Start, task *model.Task, env taskenv.Env) (driver.Spec, error) {
 	config, err := env.Config(task.Config)
 	if err != nil {
 		return driver.Spec{}, &driver.ConfigError{Err: err}
@@ -26,11 +26,7 @@ func resolve(start *setup.Start, task *model.Task, env taskenv.Env, node *model.
 	spec := driver.Spec{
 		Config: config, Env: env.Vars, Inherited: env.Inherited, User: env.Expand(task.User),
 		Resources: resourcesOf(alloc, task), Network: start.Network, Mounts: start.Mounts,
-		Owner: driver.Owner{
-			NodeID: node.ID, NodeName: node.Name, Namespace: alloc.Namespace,
-			JobID: alloc.Job.ID, JobName: alloc.Job.Name, ParentJobID: alloc.Job.ParentID,
-			AllocID: alloc.ID, Group: alloc.TaskGroup, Task: task.Name,
-		},
+		Owner: start.Owner(),
 	}
 	spec.Network.Ports = portsOf(alloc, task)
 	if logs := task.LogConfig; logs != nil {

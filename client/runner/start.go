@@ -108,7 +108,7 @@ func (r *Runner) beginStart(ctx context.Context, e lifecycle.Start) {
 			r.send(ctx, lifecycle.StartFailed{Run: e.Run, Err: err})
 			return
 		}
-		if r.send(ctx, lifecycle.Started{Run: e.Run, At: run.StartedAt}); found {
+		if r.send(ctx, lifecycle.Started{Run: e.Run, At: run.StartedAt, Address: run.Address}); found {
 			r.resume(wanted, task, pass)
 		}
 	})
@@ -159,7 +159,7 @@ func (r *Runner) prepare(ctx context.Context, task *setup.Task, pass setup.Pass)
 		return driver.Spec{}, lifecycle.SetupFailed(err)
 	}
 	env := start.Env()
-	spec, err := resolve(start, taskOf(pass.Alloc, pass.Run), env, r.env.Node)
+	spec, err := resolve(start, taskOf(pass.Alloc, pass.Run), env)
 	if err != nil {
 		return driver.Spec{}, err
 	}

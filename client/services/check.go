@@ -75,7 +75,7 @@ func resolveChecks(m lifecycle.Machine, scopeOf func(owner string) Scope) (check
 // checkAddress returns the host and port that a check connects to.
 func checkAddress(m lifecycle.Machine, spec model.AllocCheck, scope Scope) (string, error) {
 	label := scope.Expand(cmp.Or(spec.PortLabel, spec.Service.PortLabel))
-	host, port, err := locate(m.Wish.Alloc, spec.Owner, scope.Expand(spec.Service.Address), spec.AddressMode, label)
+	host, port, err := locateCheck(m, spec.Owner, scope.Expand(spec.Service.Address), spec.AddressMode, label)
 	if err != nil {
 		return "", err
 	}

@@ -58,17 +58,16 @@ type Scope struct {
 
 // Resolve returns what the allocation wants. scopeOf takes a task's name, or "" for the group.
 func Resolve(m lifecycle.Machine, node *model.Node, scopeOf func(owner string) Scope) (wanted Wanted) {
-	if m.State.Blocked || m.State.Ended() {
+	if m.State.Blocked || m.AwaitsNetwork() || m.State.Ended() {
 		return wanted
 	}
-	alloc := m.Wish.Alloc
-	group, _ := alloc.Group()
+	group, _ := m.Wish.Alloc.Group()
 	for owner, spec := range group.ServicesByOwner() {
 		if hasTask(m, owner, neverRan) {
 			continue
 		}
 		scope := scopeOf(owner)
-		instance, err := register(alloc, node, owner, spec, scope)
+		instance, err := register(m, node, owner, spec, scope)
 		service := Service{ServiceRegistration: instance, Provider: spec.Provider, Owner: owner}
 		var checks []Check
 		if spec.Provider == model.ProviderConsul && err == nil && m.Serves(owner) {
@@ -119,7 +118,8 @@ func anyReference(texts ...string) bool {
 }
 
 // register returns the instance's registration, which has its ID even with an error.
-func register(alloc *model.Allocation, node *model.Node, owner string, spec *model.Service, scope Scope) (_ model.ServiceRegistration, err error) {
+func register(m lifecycle.Machine, node *model.Node, owner string, spec *model.Service, scope Scope) (_ model.ServiceRegistration, err error) {
+	alloc := m.Wish.Alloc
 	name, label, tags := scope.Expand(spec.Name), scope.Expand(spec.PortLabel), spec.Tags
 	if isCanary(alloc) && len(spec.CanaryTags) > 0 {
 		tags = spec.CanaryTags
@@ -132,7 +132,7 @@ func register(alloc *model.Allocation, node *model.Node, owner string, spec *mod
 	if name == "" {
 		return r, errors.New("its name is empty once its references are resolved")
 	}
-	r.Address, r.Port, err = locate(alloc, owner, scope.Expand(spec.Address), spec.AddressMode, label)
+	r.Address, r.Port, err = locate(m, owner, scope.Expand(spec.Address), spec.AddressMode, label)
 	return r, err
 }
 

@@ -81,6 +81,21 @@ func (s *Start) Env() taskenv.Env {
 	return taskenv.New(s.task.host, s.Alloc, spec, s.task.Dir, s.task.Root, s.Extras)
 }
 
+// GroupEnv returns what the references in the group's own blocks can name.
+func (s *Start) GroupEnv() taskenv.Env {
+	return taskenv.ForGroup(s.task.host, s.Alloc, s.task.Dir.Alloc, s.Extras.Network)
+}
+
+// Owner names the task to its driver.
+func (s *Start) Owner() driver.Owner {
+	alloc, node := s.Alloc, s.task.host.Node
+	return driver.Owner{
+		NodeID: node.ID, NodeName: node.Name, Namespace: alloc.Namespace,
+		JobID: alloc.Job.ID, JobName: alloc.Job.Name, ParentJobID: alloc.Job.ParentID,
+		AllocID: alloc.ID, Group: alloc.TaskGroup, Task: s.task.Spec.Name,
+	}
+}
+
 // AtLaunch has read called after the last step, when no Task.Change is under way.
 // It is the place to put into Extras what a Change may replace: every change is
 // then either seen by read, or owed to the new process. read must be quick.

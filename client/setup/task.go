@@ -101,6 +101,14 @@ func (t *Task) Note(ctx context.Context, event *model.TaskEvent) {
 	_ = t.tell(ctx, lifecycle.Noted{Task: t.Spec.Name, Event: event}) // only an ending task or agent loses it
 }
 
+// Connected tells the allocation which network the task is in.
+func (t *Task) Connected(ctx context.Context, network lifecycle.Network) error {
+	if err := t.tell(ctx, lifecycle.Connected{Network: network}); !errors.Is(err, ErrUnsaved) {
+		return err
+	}
+	return nil // it is stored with the next write that succeeds
+}
+
 // Change stores the actions as owed to the task, and then calls write to replace
 // its files or tokens. The actions follow after splay, once there is a process
 // that can take them, unless a start comes first. A change in the course of a

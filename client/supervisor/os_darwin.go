@@ -13,7 +13,6 @@ import (
 
 func becomeSupervisor()        {}
 func findHierarchy() hierarchy { return hierarchy{} }
-func bootID() (string, error)  { return unix.Sysctl("kern.bootsessionuuid") }
 func awaitEnd(processID)       {}
 func killWriters(runFiles)     {}
 

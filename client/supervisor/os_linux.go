@@ -29,12 +29,6 @@ func shortAlias(dir string) (alias string, drop func(), err error) {
 	return fmt.Sprintf("/proc/self/fd/%d", file.Fd()), func() { file.Close() }, nil
 }
 
-// bootID differs after each start of the host.
-func bootID() (string, error) {
-	id, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return strings.TrimSpace(string(id)), err
-}
-
 // inspect returns when a process began, in the system's own unit, and whether
 // it has ended without being reaped.
 func inspect(pid int) (birth uint64, zombie bool, err error) {

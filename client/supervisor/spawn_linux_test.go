@@ -11,6 +11,7 @@ import (
 	"github.com/shoenig/test/must"
 
 	"github.com/drover-sched/drover/client/allocdir"
+	"github.com/drover-sched/drover/client/boot"
 	"github.com/drover-sched/drover/client/driver"
 )
 
@@ -50,12 +51,12 @@ func TestCgroupHoldsTheTaskAndGoesWithIt(t *testing.T) {
 
 func TestRecordsOfAPredecessor(t *testing.T) {
 	dir := t.TempDir()
-	boot, err := bootID()
+	thisBoot, err := boot.ID()
 	must.NoError(t, err)
 	for id, rec := range map[string]record{
 		"rebooted":   {Boot: "another", Main: processID{PID: os.Getpid()}},
-		"reused-pid": {Boot: boot, Main: processID{PID: os.Getpid(), Birth: 1}},
-		"mid-fork":   {Boot: boot},
+		"reused-pid": {Boot: thisBoot, Main: processID{PID: os.Getpid(), Birth: 1}},
+		"mid-fork":   {Boot: thisBoot},
 	} {
 		must.NoError(t, runFiles(filepath.Join(dir, id)).note(rec))
 	}

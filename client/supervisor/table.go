@@ -13,6 +13,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/drover-sched/drover/client/boot"
 	"github.com/drover-sched/drover/client/driver"
 )
 
@@ -32,7 +33,7 @@ type table struct {
 
 // loadTable takes over the runs that earlier supervisors recorded in dir.
 func loadTable(dir string, logger hclog.Logger) (*table, error) {
-	boot, err := bootID()
+	thisBoot, err := boot.ID()
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +42,7 @@ func loadTable(dir string, logger hclog.Logger) (*table, error) {
 		return nil, err
 	}
 	t := &table{
-		dir: dir, boot: boot, cgroups: findHierarchy(), children: newChildren(),
+		dir: dir, boot: thisBoot, cgroups: findHierarchy(), children: newChildren(),
 		busy: newUsage(), logger: logger, runs: map[driver.RunID]*run{},
 	}
 	for _, entry := range entries {

@@ -67,6 +67,8 @@ type Extras struct {
 	Values map[string]string
 	// Overrides are variables that replace all others, and are taken as they are.
 	Overrides map[string]string
+	// Network is the allocation's own, if it has one.
+	Network *model.AllocNetworkStatus
 }
 
 // NewExtras returns Extras that can be added to.
@@ -85,6 +87,7 @@ func New(host Host, alloc *model.Allocation, task *model.Task, dir allocdir.Task
 	e.addNames(alloc, task)
 	if resources := alloc.AllocatedResources; resources != nil {
 		e.addResources(resources, task.Name)
+		e.addNetwork(resources.Shared.Ports, extras.Network)
 	}
 	maps.Copy(e.Vars, extras.Vars)
 	e.addLayer(metaVars(alloc, task))
@@ -186,6 +189,18 @@ func (e Env) addPort(label, ip string, port, to int) {
 	e.Vars["NOMAD_ALLOC_PORT_"+label] = inner
 	e.Vars["NOMAD_HOST_IP_"+label] = ip
 	e.Vars["NOMAD_HOST_ADDR_"+label] = addr
+}
+
+// addNetwork says where each port is in the allocation's own network.
+func (e Env) addNetwork(ports []model.AllocatedPortMapping, network *model.AllocNetworkStatus) {
+	if network == nil || network.Address == "" {
+		return
+	}
+	for _, port := range ports {
+		e.Vars["NOMAD_ALLOC_INTERFACE_"+port.Label] = network.InterfaceName
+		e.Vars["NOMAD_ALLOC_IP_"+port.Label] = network.Address
+		e.Vars["NOMAD_ALLOC_ADDR_"+port.Label] = net.JoinHostPort(network.Address, strconv.Itoa(port.Inner()))
+	}
 }
 
 // addSiblingPort names a port that another task asked for in its own resources.

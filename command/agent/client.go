@@ -45,6 +45,7 @@ func (a *agent) startClient(c *config.Config, dirs dirs, logger hclog.Logger) er
 		},
 		API: a.api, Templates: templateConfig(c), Consul: a.clientConsul(c),
 		Metrics:           clientMetrics(&c.Telemetry),
+		Network:           networkConfig(from),
 		DisableRemoteExec: from.DisableRemoteExec,
 		Logger:            logger,
 	}

@@ -35,7 +35,7 @@ func TestEveryFieldIsSupportedOrRefused(t *testing.T) {
 		reflect.TypeFor[Task](): `Name Driver User Config Env Services Constraints Affinities Resources RestartPolicy DispatchPayload Lifecycle
 			Actions Meta KillTimeout LogConfig Leader ShutdownDelay ScalingPolicies KillSignal Vault Templates Identity Identities`,
 		reflect.TypeFor[Resources]():       `CPU Cores MemoryMB MemoryMaxMB DiskMB IOPS Networks SecretsMB`,
-		reflect.TypeFor[NetworkResource](): `Device CIDR IP MBits ReservedPorts DynamicPorts`,
+		reflect.TypeFor[NetworkResource](): `Mode Hostname DNS CNI Device CIDR IP MBits ReservedPorts DynamicPorts`,
 	} {
 		decided := strings.Fields(supported)
 		for _, l := range lacking {

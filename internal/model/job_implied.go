@@ -29,7 +29,7 @@ func (g *TaskGroup) addImpliedConstraints() {
 		require("nomad.service_discovery", OpEqual, "true")
 	}
 	g.addConsulConstraints()
-	if slices.ContainsFunc(g.Networks, func(n *NetworkResource) bool { return n.Mode == "bridge" }) {
+	if slices.ContainsFunc(g.Networks, func(n *NetworkResource) bool { return n.Mode == NetworkModeBridge }) {
 		for _, plugin := range bridgePlugins {
 			require("plugins.cni.version."+plugin, OpSemver, ">= 0.4.0")
 		}

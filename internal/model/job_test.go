@@ -59,6 +59,9 @@ func TestAJobReadBackIsTheSameSpec(t *testing.T) {
 func TestValidate(t *testing.T) {
 	for _, c := range [][3]string{
 		{"job", `"ID": "a b", "Priority": 101`, "2 errors occurred:\n\t* Job ID contains a space\n\t* job priority must be"},
+		{"group", `"Networks": [{"Mode": "cni/"}]`, `network mode must be "host", "bridge", "none" or "cni/<name>"; not "cni/"`},
+		{"group", `"Networks": [{"Mode": "bridge", "CNI": {"Args": {"A": "b;"}}}]`, `invalid ';' character in CNI arg value "b;"`},
+		{"group", `"Networks": [{}, {"Mode": "bridge"}]`, "only the first network"},
 		{"job", `"Type": "batch", "Periodic": {"Specs": ["x"]}`, "Invalid cron spec"},
 		{"job", `"Type": "batch", "Periodic": {"Specs": ["@daily"], "TimeZone": "Z/z"}`, "Invalid time zone"},
 		{"job", `"Type": "batch", "Update": {"MaxParallel": 2}`, "does not allow update block"},
@@ -82,9 +85,9 @@ func TestValidate(t *testing.T) {
 func TestWarningsAndUnsupported(t *testing.T) {
 	plain := modeltest.ServiceJob()
 	must.SliceEmpty(t, append(plain.Warnings(), plain.Unsupported()...))
-	job := modeltest.Resolve(submit(t, "group", `"MaxClientDisconnect": 1, "Networks": [{"DNS": {}}], "Tasks": [{"Kind": "k"}]`))
+	job := modeltest.Resolve(submit(t, "group", `"MaxClientDisconnect": 1, "Tasks": [{"Kind": "k"}]`))
 	must.StrContains(t, model.FormatWarnings(job.Warnings()), "max_client_disconnect")
-	must.Eq(t, []string{`network.dns (group "web")`, `kind (group "web", task "server")`}, job.Unsupported())
+	must.Eq(t, []string{`kind (group "web", task "server")`}, job.Unsupported())
 }
 
 func TestPlansAgreeWithNeedsReplacement(t *testing.T) {

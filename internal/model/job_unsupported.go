@@ -35,12 +35,6 @@ var lacking = []lack{
 	lacks[TaskGroup]("Consul", "consul"),
 	lacks[TaskGroup]("Volumes", "volume"),
 
-	lacksWhen[NetworkResource]("Mode", `network.mode other than "host"`,
-		func(mode string) bool { return mode != "" && mode != NetworkModeHost }),
-	lacks[NetworkResource]("Hostname", "network.hostname"),
-	lacks[NetworkResource]("DNS", "network.dns"),
-	lacks[NetworkResource]("CNI", "network.cni"),
-
 	lacksWhen[Service]("Checks", "check.expose, which is for Consul Connect",
 		func(all []*ServiceCheck) bool {
 			return slices.ContainsFunc(all, func(c *ServiceCheck) bool { return c.Expose })
@@ -76,12 +70,12 @@ func (j *Job) Unsupported() []string {
 // Unsupported is the group's part of Job.Unsupported.
 func (g *TaskGroup) Unsupported() []string {
 	place := fmt.Sprintf("group %q", g.Name)
-	found := slices.Concat(lacksIn(place, g), lacksIn(place, g.Networks...), lacksIn(place, g.Services...))
+	found := slices.Concat(lacksIn(place, g), lacksIn(place, g.Services...))
 	for _, task := range g.Tasks {
 		place := fmt.Sprintf("%s, task %q", place, task.Name)
 		found = slices.Concat(found, lacksIn(place, task), lacksIn(place, task.Services...))
 		if task.Resources != nil {
-			found = slices.Concat(found, lacksIn(place, task.Resources), lacksIn(place, task.Resources.Networks...))
+			found = slices.Concat(found, lacksIn(place, task.Resources))
 		}
 	}
 	return found

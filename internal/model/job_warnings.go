@@ -46,6 +46,9 @@ func (g *TaskGroup) warnings(job *Job) (warnings Problems) {
 	warnings.retired(g.StopAfterClientDisconnect != nil, "stop_after_client_disconnect", "use disconnect.stop_on_client_after")
 	warnings.retired(g.PreventRescheduleOnLost, "prevent_reschedule_on_lost", "use disconnect.replace")
 	warnings.retired(asksForBandwidth(g.Networks), "mbits", "remove it")
+	network := g.Network()
+	warnings.addIf(network.CNI != nil && oneOf(network.Mode, "", NetworkModeHost, NetworkModeNone), "network.cni has no effect in a mode that runs no CNI plugins")
+	warnings.addIf(network.Mode == NetworkModeNone && len(network.ports()) > 0, `no port is mapped in the network mode "none"`)
 	for _, task := range g.Tasks {
 		warnings.nest(task.warnings(), "Task %q has warnings", task.Name)
 	}
@@ -56,6 +59,7 @@ func (t *Task) warnings() (warnings Problems) {
 	warnings.retired(t.Resources.IOPS != 0, "iops", "remove it")
 	warnings.retired(asksForBandwidth(t.Resources.Networks), "mbits", "remove it")
 	warnings.addIf(len(t.Resources.Networks) > 0, "task network resources have been deprecated: move the network block to the group")
+	warnings.addIf(slices.ContainsFunc(t.Resources.Networks, (*NetworkResource).shapesNetwork), "a network's mode, hostname, dns and cni have no effect in a task")
 	for i, template := range t.Templates {
 		warnings.retired(template.VaultGrace != 0, fmt.Sprintf("Template[%d] vault_grace", i), "remove it")
 	}

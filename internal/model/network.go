@@ -13,6 +13,12 @@ const (
 
 	// NetworkModeHost shares the node's network. An empty mode means the same.
 	NetworkModeHost = "host"
+	// NetworkModeBridge is a namespace on the node's bridge.
+	NetworkModeBridge = "bridge"
+	// NetworkModeNone is a namespace with only loopback.
+	NetworkModeNone = "none"
+	// NetworkModeCNI is followed by the name of one of the node's CNI networks.
+	NetworkModeCNI = "cni/"
 
 	// The range of dynamic ports on a node that sets none.
 	DefaultMinDynamicPort = 20000
@@ -37,6 +43,17 @@ type NetworkResource struct {
 	CNI           *CNIConfig `json:",omitempty"`
 }
 
+// Separate reports whether the network is other than the node's own.
+func (n *NetworkResource) Separate() bool { return !oneOf(n.Mode, "", NetworkModeHost) }
+
+// Network returns the group's network block, or an empty one.
+func (g *TaskGroup) Network() *NetworkResource {
+	if len(g.Networks) == 0 {
+		return &NetworkResource{}
+	}
+	return g.Networks[0]
+}
+
 // Port is a labelled port. Value is on the host; To is inside the allocation's network.
 type Port struct {
 	sparse
@@ -55,6 +72,14 @@ type AllocatedPortMapping struct {
 	To              int    `json:",omitempty"`
 	HostIP          string `json:",omitempty"`
 	IgnoreCollision bool   `json:",omitempty"`
+}
+
+// Inner returns the port that the task listens on.
+func (p AllocatedPortMapping) Inner() int {
+	if p.To > 0 {
+		return p.To
+	}
+	return p.Value
 }
 
 // DNSConfig is the resolver configuration of an allocation's network.

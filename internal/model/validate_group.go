@@ -3,6 +3,7 @@ package model
 import (
 	"maps"
 	"slices"
+	"strings"
 )
 
 const minDiskMB = 10
@@ -78,7 +79,9 @@ type staticPort struct {
 
 func (g *TaskGroup) validateNetworks() Problems {
 	claims := portClaims{labels: map[string]bool{}, statics: map[staticPort]string{}}
-	for _, network := range g.Networks {
+	for i, network := range g.Networks {
+		claims.problems.include(network.validate())
+		claims.problems.addIf(i > 0 && network.shapesNetwork(), "only the first network of a group may set a mode, hostname, dns or cni")
 		for _, port := range network.ports() {
 			claims.add("taskgroup network", network.Mode, port)
 			claims.labels[port.Label] = true
@@ -103,6 +106,24 @@ func (c *portClaims) add(owner, mode string, port Port) {
 		c.statics[static] = owner + ":" + port.Label
 	}
 	c.problems.include(port.validate(mode))
+}
+
+func (n *NetworkResource) validate() (problems Problems) {
+	name, custom := strings.CutPrefix(n.Mode, NetworkModeCNI)
+	problems.addIf(n.Separate() && !oneOf(n.Mode, NetworkModeBridge, NetworkModeNone) && (!custom || name == ""),
+		`network mode must be "host", "bridge", "none" or "cni/<name>"; not %q`, n.Mode)
+	if n.CNI != nil {
+		for _, key := range slices.Sorted(maps.Keys(n.CNI.Args)) {
+			problems.addIf(strings.Contains(key, ";"), "invalid ';' character in CNI arg key %q", key)
+			problems.addIf(strings.Contains(n.CNI.Args[key], ";"), "invalid ';' character in CNI arg value %q", n.CNI.Args[key])
+		}
+	}
+	return problems
+}
+
+// shapesNetwork reports whether the block asks for more than ports.
+func (n *NetworkResource) shapesNetwork() bool {
+	return n.Separate() || n.Hostname != "" || n.DNS != nil || n.CNI != nil
 }
 
 func (n *NetworkResource) ports() []Port { return slices.Concat(n.ReservedPorts, n.DynamicPorts) }

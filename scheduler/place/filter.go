@@ -47,7 +47,7 @@ func filtersOf(job *model.Job, group *model.TaskGroup) []filter {
 	}})
 	filters = append(filters, constraintFilters(groupConstraints(group))...)
 	for _, network := range group.Networks {
-		if mode := network.Mode; mode == "bridge" || strings.HasPrefix(mode, "cni/") {
+		if mode := network.Mode; mode == model.NetworkModeBridge || strings.HasPrefix(mode, model.NetworkModeCNI) {
 			filters = append(filters, filter{"missing network", func(n *model.Node) bool { return hasNetworkMode(n, mode) }})
 		}
 	}

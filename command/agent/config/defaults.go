@@ -57,6 +57,12 @@ func Default() *Config {
 			GCMaxAllocs:           50,
 			MaxKillTimeout:        "30s",
 			TemplateConfig:        defaultTemplate(),
+
+			CNIPath:                        "/opt/cni/bin",
+			CNIConfigDir:                   "/opt/cni/config",
+			BridgeNetworkName:              "nomad",
+			BridgeNetworkSubnet:            "172.26.64.0/20",
+			BindWildcardDefaultHostNetwork: new(true),
 		},
 		Telemetry: Telemetry{CollectionInterval: "1s", InMemoryCollectionInterval: "10s", InMemoryRetentionPeriod: "1m"},
 		Consuls:   []Consul{{Name: defaultCluster}},

@@ -48,8 +48,6 @@ var gaps = []gap{
 	{warned, "external plugins", "plugin_dir client.common_plugin_dir client.client_min_port client.client_max_port"},
 	{warned, "volumes", `client.host_volume client.host_volumes_dir client.host_volume_plugin_dir client.gc_volumes_on_node_gc
 		server.csi_plugin_gc_threshold server.csi_volume_claim_gc_interval server.csi_volume_claim_gc_threshold`},
-	{warned, "bridge and CNI networks", `client.cni_path client.cni_config_dir client.bridge_network_name client.bridge_network_subnet
-		client.bridge_network_subnet_ipv6 client.bridge_network_hairpin_mode client.bind_wildcard_default_host_network`},
 	{warned, "cloud metadata probes", "client.fingerprint"},
 	{warned, "Windows", "eventlog"},
 	{warned, "Nomad Enterprise's features", `audit sentinel reporting server.license_path server.redundancy_zone server.upgrade_version

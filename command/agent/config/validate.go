@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/netip"
 	"net/url"
 	"path/filepath"
 	"regexp"
@@ -147,10 +148,24 @@ func (v *validator) client() {
 	for _, network := range c.HostNetworks {
 		v.ranges("client.host_network."+network.Name+".reserved_ports", network.ReservedPorts)
 	}
+	v.subnet("client.bridge_network_subnet", c.BridgeNetworkSubnet, "IPv4", netip.Addr.Is4)
+	v.subnet("client.bridge_network_subnet_ipv6", c.BridgeNetworkSubnetIPv6, "IPv6", netip.Addr.Is6)
+	validBridge, _ := regexp.MatchString(`^[^\s/:]+$`, c.BridgeNetworkName)
+	v.require(validBridge && len(c.BridgeNetworkName) <= maxInterfaceName, "client.bridge_network_name",
+		"%q must be 1 to %d bytes, with no space, / or :", c.BridgeNetworkName, maxInterfaceName)
 	v.wait("client.template.wait", c.TemplateConfig.Wait)
 	v.wait("client.template.wait_bounds", c.TemplateConfig.WaitBounds)
 	v.within("client.template.nomad_retry.attempts", c.TemplateConfig.NomadRetry.Attempts, 0, unbounded)
 	v.within("client.template.consul_retry.attempts", c.TemplateConfig.ConsulRetry.Attempts, 0, unbounded)
+}
+
+// maxInterfaceName is Linux's limit.
+const maxInterfaceName = 15
+
+// subnet lets a value be unset, too.
+func (v *validator) subnet(path, text, family string, belongs func(netip.Addr) bool) {
+	subnet, err := netip.ParsePrefix(text)
+	v.require(text == "" || err == nil && belongs(subnet.Addr()), path, "%q is not a range of %s addresses in CIDR form", text, family)
 }
 
 func (v *validator) wait(path string, wait *Wait) {
