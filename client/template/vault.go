@@ -184,7 +184,7 @@ func (w watcher) followVault(ctx context.Context, lookup *vaultLookup, report fu
 		_, replaced := w.vault.Token()
 		answer, hold, err := lookup.get(ctx)
 		var delay time.Duration
-		switch again := true; {
+		switch {
 		case err == nil:
 			refusals, outages = 0, 0
 			report(answer)
@@ -193,6 +193,7 @@ func (w watcher) followVault(ctx context.Context, lookup *vaultLookup, report fu
 			delay, _ = w.config.VaultRetry.pause(outages)
 		default:
 			refusals++
+			var again bool
 			if delay, again = w.config.VaultRetry.pause(refusals); !again {
 				return fmt.Errorf("%s: %w", lookup, err)
 			}

@@ -57,7 +57,7 @@ func (j *Job) AddVaultIdentities(clusters map[string]VaultCluster) (warnings []s
 			}
 		}
 	}
-	return warnings, Problems(slices.Compact(problems)).Err()
+	return warnings, slices.Compact(problems).Err()
 }
 
 // ClaimsFor returns the ExtraClaims of a task that has a vault block. The node may be nil.

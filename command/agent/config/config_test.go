@@ -84,6 +84,10 @@ func TestValidate(t *testing.T) {
 		aClient + `client { reserved { reserved_ports = "9-1" } }`: `"9-1"`,
 		aClient + `client { node_pool = "all" }`:                   "node_pool",
 		aServer + `server { encrypt = "AAAA" }`:                    "not 3",
+
+		aClient + `vault { enabled = true, address = "vault:8200" }`:              "0.hcl:3: vault.address: must be a URL",
+		aServer + `vault { enabled = true, name = "../a" }`:                       "vault.name",
+		aServer + `vault { enabled = true, default_identity { filepath = "f" } }`: "needs file = true",
 	} {
 		must.ErrorContains(t, read(t, text).Validate(), want)
 	}

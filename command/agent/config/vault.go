@@ -21,9 +21,9 @@ func (c *Config) useDevVault() {
 }
 
 func (v *validator) vaults() {
+	validName := regexp.MustCompile(`^[a-zA-Z0-9_-]{1,122}$`)
 	for _, block := range v.EnabledVaults() {
-		validName, _ := regexp.MatchString(`^[a-zA-Z0-9_-]{1,122}$`, block.Name)
-		v.require(validName, "vault.name", "%q must be 1 to 122 letters, digits, - or _", block.Name)
+		v.require(validName.MatchString(block.Name), "vault.name", "%q must be 1 to 122 letters, digits, - or _", block.Name)
 		if block.Addr != "" && v.Client.Enabled {
 			address, err := url.Parse(block.Addr)
 			v.require(err == nil && slices.Contains([]string{"http", "https", "unix"}, address.Scheme),
