@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/drover-sched/drover/client/driver"
+	"github.com/drover-sched/drover/client/hostvolume"
 	"github.com/drover-sched/drover/client/network"
 	"github.com/drover-sched/drover/client/runner"
 	"github.com/drover-sched/drover/client/services"
@@ -41,6 +42,7 @@ type Client struct {
 	registrar *services.Registrar
 	consul    *consulKeeper
 	usage     stats.Collector
+	volumes   *hostvolume.Keeper
 	mux       op.Mux
 
 	leave       context.CancelFunc // ends the session, the registrar and the collector
@@ -76,6 +78,9 @@ func New(config Config) (*Client, error) {
 	c.meta.values, err = c.store.NodeMeta()
 	if err := cmp.Or(err, recordsErr, memoryErr); err != nil {
 		return nil, errors.Join(fmt.Errorf("reading the client's state in %s: %w", config.StateDir, err), c.store.Close())
+	}
+	if err := c.restoreVolumes(); err != nil {
+		return nil, errors.Join(err, c.store.Close())
 	}
 	held := map[string]uint64{}
 	for _, record := range records {

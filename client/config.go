@@ -21,6 +21,8 @@ type Config struct {
 	// StateDir and AllocDir are absolute, and are created if need be.
 	StateDir string
 	AllocDir string
+	// VolumesDir is absolute, and holds the dynamic host volumes that the client makes.
+	VolumesDir string
 	// Dev does not wait for the disk, and destroys all allocations on Shutdown.
 	Dev bool
 

@@ -7,7 +7,7 @@ import (
 )
 
 // steps lists a task's set-up. The order is Nomad's: directories, network,
-// identities and tokens, payload, artifacts, templates.
+// identities and tokens, payload, volumes, artifacts, templates.
 func (c *Client) steps() []setup.Step {
 	workloads := workload.Steps{Sign: c.signIdentity, Variable: c.readVariable, API: c.config.API, Vaults: c.config.Vaults}
 	return []setup.Step{
@@ -18,6 +18,7 @@ func (c *Client) steps() []setup.Step {
 		workloads.Vault,
 		workloads.Secrets,
 		setup.Payload,
+		c.volumes.Step,
 		c.config.Artifacts.Step,
 		template.Step(c.config.Templates, c.config.API),
 	}

@@ -2,6 +2,7 @@ package command
 
 const (
 	notYet     = "Drover does not have it yet"
+	noCSI      = "it is for CSI volumes, which Drover does not support"
 	enterprise = "it belongs to Nomad Enterprise"
 )
 
@@ -18,13 +19,15 @@ var missing = map[string]string{
 	"operator raft info":    notYet,
 	"operator raft logs":    notYet,
 	"operator raft state":   notYet,
-	"plugin":                notYet,
 	"setup consul":          notYet,
 	"ui":                    notYet,
-	"volume":                notYet,
 
 	"operator snapshot redact": notYet,
 	"operator snapshot state":  notYet,
+
+	"volume deregister": noCSI,
+	"volume detach":     noCSI,
+	"volume snapshot":   noCSI,
 
 	"alloc pause":          enterprise,
 	"deployment unblock":   enterprise,

@@ -22,6 +22,7 @@ import (
 	"github.com/drover-sched/drover/command/system"
 	"github.com/drover-sched/drover/command/tls"
 	"github.com/drover-sched/drover/command/variable"
+	"github.com/drover-sched/drover/command/volume"
 )
 
 // Tree returns every command of the binary.
@@ -46,6 +47,7 @@ func Tree() cmd.Tree {
 			system.Commands,
 			tls.Commands,
 			variable.Commands,
+			volume.Commands,
 		),
 		Common:  []string{"run", "stop", "status", "alloc", "job", "node", "agent"},
 		Missing: missing,

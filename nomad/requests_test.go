@@ -62,8 +62,8 @@ func startWithWork(t *testing.T) (*Server, *model.Node, *model.Job) {
 
 func TestNoOperationTripsOverANull(t *testing.T) {
 	s, node, job := startWithWork(t)
-	for name, d := range op.All() {
-		if d.Streams || name != d.Name {
+	for _, d := range op.All() {
+		if d.Streams {
 			continue
 		}
 		for _, text := range []string{"", job.ID, node.ID, "default"} {

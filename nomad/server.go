@@ -111,6 +111,7 @@ func (s *Server) addHandlers() {
 	s.handleEvals()
 	s.handleNodes()
 	s.handleDrains()
+	s.handleHostVolumes()
 	s.handleNodePools()
 	s.handleNamespaces()
 	s.handleSchedulerConfig()

@@ -51,6 +51,13 @@ func (c *cluster) LatestDeployment(key model.NamespacedID) (*model.Deployment, b
 	return find(c.deployments, key.ID)
 }
 
+// Tests of dynamic and sticky volumes run on the real state.
+func (c *cluster) HostVolume(model.NamespacedID) (*model.HostVolume, bool) { return nil, false }
+
+func (c *cluster) GroupClaims(model.NamespacedID, string, string) iter.Seq[*model.VolumeClaim] {
+	return slices.Values([]*model.VolumeClaim(nil))
+}
+
 func (c *cluster) NodeUsage(id string) fit.Usage {
 	c.usageReads++
 	return c.usage[id]

@@ -54,13 +54,16 @@ func (d *draft) place(p *reconcile.Placement) {
 	case d.full[p.Group]:
 		d.fail(p, nil)
 	default:
-		d.full[p.Group] = p.NodeID == ""
+		d.full[p.Group] = p.NodeID == "" && place.Interchangeable(p.Group)
 		d.fail(p, choice.Metric)
 	}
 }
 
 func requestFor(p *reconcile.Placement) place.Request {
-	req := place.Request{Job: p.Job, Group: p.Group, Only: p.NodeID}
+	req := place.Request{Job: p.Job, Group: p.Group, Index: p.Index, Only: p.NodeID}
+	if p.Previous != nil {
+		req.Follows = p.Previous.NodeID
+	}
 	if p.IfPlaced != nil {
 		req.Replaces = p.Previous
 	}

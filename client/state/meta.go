@@ -10,12 +10,17 @@ func (s *Store) SetNodeMeta(meta map[string]*string) error {
 }
 
 // NodeMeta returns the node's dynamic metadata.
-func (s *Store) NodeMeta() (meta map[string]*string, err error) {
+func (s *Store) NodeMeta() (map[string]*string, error) {
+	return readMeta[map[string]*string](s, nodeMetaKey)
+}
+
+// readMeta returns a value of the meta bucket, which is zero if it was never stored.
+func readMeta[T any](s *Store, key []byte) (value T, err error) {
 	err = s.db.View(func(tx *bbolt.Tx) error {
-		if data := tx.Bucket(metaBucket).Get(nodeMetaKey); data != nil {
-			return decode(data, &meta)
+		if data := tx.Bucket(metaBucket).Get(key); data != nil {
+			return decode(data, &value)
 		}
 		return nil
 	})
-	return meta, err
+	return value, err
 }

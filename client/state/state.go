@@ -92,15 +92,7 @@ func (s *Store) SetMemory(memory session.Memory) {
 }
 
 // Memory returns the session's memory as last committed.
-func (s *Store) Memory() (memory session.Memory, err error) {
-	err = s.db.View(func(tx *bbolt.Tx) error {
-		if data := tx.Bucket(metaBucket).Get(sessionKey); data != nil {
-			return decode(data, &memory)
-		}
-		return nil
-	})
-	return memory, err
-}
+func (s *Store) Memory() (session.Memory, error) { return readMeta[session.Memory](s, sessionKey) }
 
 // Flush commits the session's memory.
 func (s *Store) Flush() error { return s.commit(func(*bbolt.Tx) error { return nil }) }

@@ -31,7 +31,7 @@ func (a *agent) startClient(c *config.Config, dirs dirs, logger hclog.Logger) er
 	}
 	from := &c.Client
 	to := client.Config{
-		StateDir: dirs.client, AllocDir: dirs.allocs, Dev: c.DevMode,
+		StateDir: dirs.client, AllocDir: dirs.allocs, VolumesDir: dirs.volumes, Dev: c.DevMode,
 		Region: c.Region, Node: node, Drivers: []driver.Driver{rawExec},
 		Servers:        withRPCPort(slices.Concat(from.Servers, from.ServerJoin.StartJoin, from.ServerJoin.RetryJoin)),
 		TLS:            a.tls.RPCDialer,
@@ -98,6 +98,7 @@ func (a *agent) describeNode(c *config.Config, dirs dirs) (*model.Node, error) {
 	node := &model.Node{
 		Name: a.name, Datacenter: c.Datacenter, NodeClass: from.NodeClass, NodePool: from.NodePool, Meta: staticMeta(from.Meta),
 		HTTPAddr: c.AdvertiseAddrs.HTTP, TLSEnabled: c.TLSConfig.EnableHTTP, NodeMaxAllocs: from.NodeMaxAllocs,
+		HostVolumes: staticVolumes(from.HostVolumes), GCVolumesOnNodeGC: from.GCVolumesOnNodeGC,
 	}
 	if !*from.NoHostUUID {
 		node.ID = hostUUID()

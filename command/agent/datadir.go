@@ -28,9 +28,10 @@ var (
 
 // dirs are where the agent keeps things.
 type dirs struct {
-	server string // empty if the server keeps nothing
-	client string
-	allocs string
+	server  string // empty if the server keeps nothing
+	client  string
+	allocs  string
+	volumes string
 }
 
 // claimDirs creates and locks the directories of the agent's roles. It touches
@@ -48,9 +49,10 @@ func (a *agent) claimDirs(c *config.Config) (dirs, error) {
 		}
 	}
 	d := dirs{
-		server: cmp.Or(c.Server.DataDir, filepath.Join(root, "server")),
-		client: cmp.Or(c.Client.StateDir, filepath.Join(root, "client")),
-		allocs: cmp.Or(c.Client.AllocDir, filepath.Join(root, "alloc")),
+		server:  cmp.Or(c.Server.DataDir, filepath.Join(root, "server")),
+		client:  cmp.Or(c.Client.StateDir, filepath.Join(root, "client")),
+		allocs:  cmp.Or(c.Client.AllocDir, filepath.Join(root, "alloc")),
+		volumes: cmp.Or(c.Client.HostVolumesDir, filepath.Join(root, "host_volumes")),
 	}
 	if root != "" || c.Server.Enabled {
 		if err := refuseForeign(d.server, serverTraces); err != nil {

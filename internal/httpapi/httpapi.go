@@ -67,6 +67,7 @@ func routes() []route {
 		statsRoutes(),
 		statusRoutes(),
 		variableRoutes(),
+		volumeRoutes(),
 	)
 }
 

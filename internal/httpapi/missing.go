@@ -32,7 +32,6 @@ const missing = `
 /v1/operator/utilization
 
 /v1/plugin/csi/{id}
-/v1/plugins
 
 /v1/quota
 /v1/quota-usages
@@ -47,9 +46,9 @@ const missing = `
 /v1/search
 /v1/search/fuzzy
 
-/v1/volume/{rest...}
-/v1/volumes
-/v1/volumes/{rest...}
+/v1/volume/csi/{rest...}
+/v1/volumes/external
+/v1/volumes/snapshot
 `
 
 func missingRoutes() []route {

@@ -33,7 +33,7 @@ func TestEveryFieldIsSupportedOrRefused(t *testing.T) {
 		reflect.TypeFor[TaskGroup](): `Name Count Update Migrate Constraints Scaling RestartPolicy Disconnect Tasks EphemeralDisk Meta
 			ReschedulePolicy Affinities Spreads Networks Services ShutdownDelay StopAfterClientDisconnect MaxClientDisconnect PreventRescheduleOnLost`,
 		reflect.TypeFor[Task](): `Name Driver User Config Env Services Constraints Affinities Resources RestartPolicy DispatchPayload Lifecycle
-			Actions Meta KillTimeout LogConfig Leader ShutdownDelay ScalingPolicies KillSignal Vault Templates Identity Identities`,
+			Actions Meta KillTimeout LogConfig Leader ShutdownDelay ScalingPolicies KillSignal Vault Templates Identity Identities VolumeMounts`,
 		reflect.TypeFor[Resources]():       `CPU Cores MemoryMB MemoryMaxMB DiskMB IOPS Networks SecretsMB`,
 		reflect.TypeFor[NetworkResource](): `Mode Hostname DNS CNI Device CIDR IP MBits ReservedPorts DynamicPorts`,
 	} {

@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 )
@@ -33,7 +34,9 @@ var lacking = []lack{
 	lacks[Job]("Multiregion", "multiregion"),
 
 	lacks[TaskGroup]("Consul", "consul"),
-	lacks[TaskGroup]("Volumes", "volume"),
+	lacksWhen[TaskGroup]("Volumes", `volume of type "csi"`, func(all map[string]*VolumeRequest) bool {
+		return slices.ContainsFunc(slices.Collect(maps.Values(all)), func(v *VolumeRequest) bool { return v.Type == VolumeCSI })
+	}),
 
 	lacksWhen[Service]("Checks", "check.expose, which is for Consul Connect",
 		func(all []*ServiceCheck) bool {
@@ -51,7 +54,6 @@ var lacking = []lack{
 	lacksWhen[Task]("Secrets", `secret with a provider other than "nomad" or "vault"`, func(all []*Secret) bool {
 		return slices.ContainsFunc(all, func(s *Secret) bool { return !oneOf(s.Provider, SecretsFromNomad, SecretsFromVault) })
 	}),
-	lacks[Task]("VolumeMounts", "volume_mount"),
 
 	lacks[Resources]("Devices", "device"),
 	lacks[Resources]("NUMA", "numa"),

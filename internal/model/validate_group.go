@@ -22,7 +22,7 @@ func (g *TaskGroup) validate(job *Job) (problems Problems) {
 	leaders := slices.DeleteFunc(slices.Clone(g.Tasks), func(t *Task) bool { return !t.Leader })
 	problems.addIf(len(leaders) > 1, "Only one task may be marked as leader")
 	for _, name := range slices.Sorted(maps.Keys(g.Volumes)) {
-		problems.nest(g.Volumes[name].validate(), "Task group volume validation for %s failed", name)
+		problems.nest(g.Volumes[name].validate(job, g), "Task group volume validation for %s failed", name)
 	}
 	problems.nest(g.validateNetworks(), "Task group network validation failed")
 	problems.nest(g.validateServices(), "Task group service validation failed")
@@ -51,16 +51,6 @@ func (g *TaskGroup) validatePolicies(jobType JobType) (problems Problems) {
 	}
 	if g.Scaling != nil {
 		problems.nest(g.Scaling.validate(int64(g.Count)), "Task group scaling policy validation failed")
-	}
-	return problems
-}
-
-func (v *VolumeRequest) validate() (problems Problems) {
-	problems.addIf(v.Source == "", "volume has an empty source")
-	problems.addIf(!oneOf(v.Type, "host", "csi"), "volume has unrecognized type %q", v.Type)
-	if v.Type == "csi" {
-		problems.addIf(v.AttachmentMode == "", "CSI volumes must have an attachment mode")
-		problems.addIf(v.AccessMode == "", "CSI volumes must have an access mode")
 	}
 	return problems
 }

@@ -97,11 +97,7 @@ func (t *Task) validateFiles(group *TaskGroup) (problems Problems) {
 		problems.addIf(taken, "Template %d has same destination as %d", i+1, other)
 		destinations[template.DestPath] = i + 1
 	}
-	for i, mount := range t.VolumeMounts {
-		problems.addIf(group.Volumes[mount.Volume] == nil, "Volume Mount (%d) references undefined volume %q", i, mount.Volume)
-		problems.addIf(!oneOf(mount.PropagationMode, "", "private", "host-to-task", "bidirectional"),
-			"Volume Mount (%d) has an invalid propagation mode: %q", i, mount.PropagationMode)
-	}
+	problems.include(t.validateMounts(group))
 	return problems
 }
 

@@ -83,16 +83,19 @@ func (s Stream[Req]) Open(ctx context.Context, c Caller, req Req) (io.ReadWriteC
 	return c.Open(ctx, s.Decl, req)
 }
 
-// declared maps wire names to declarations. Only package initialisation writes it.
-var declared = map[string]*Decl{}
+// These map wire names to declarations: towards a server, and towards a client. Only package initialisation writes them.
+var declared, declaredOnNode = map[string]*Decl{}, map[string]*Decl{}
 
-// Lookup finds an operation by either of its wire names.
-func Lookup(name string) (*Decl, bool) {
-	d, ok := declared[name]
-	return d, ok
+// Lookup finds an operation by either of its wire names. A name may mean one thing to a server and another to a client.
+func Lookup(name string, onClient bool) (*Decl, bool) {
+	d := cmp.Or(declared[name], declaredOnNode[name])
+	if onClient {
+		d = cmp.Or(declaredOnNode[name], d)
+	}
+	return d, d != nil
 }
 
-// All yields every operation under each of its wire names.
+// All yields every operation under its name towards a server.
 func All() iter.Seq2[string, *Decl] { return maps.All(declared) }
 
 func declare[Req Request, Reply any](d Decl) *Decl {
@@ -100,7 +103,9 @@ func declare[Req Request, Reply any](d Decl) *Decl {
 	if _, taken := declared[d.Name]; taken {
 		panic("op: " + d.Name + " is declared twice")
 	}
-	declared[d.Name], declared[d.NodeName()] = &d, &d
+	if declared[d.Name] = &d; d.Answerer == Node {
+		declaredOnNode[d.NodeName()] = &d
+	}
 	return &d
 }
 

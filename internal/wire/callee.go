@@ -18,8 +18,9 @@ import (
 
 // callee decodes calls and hands them to a handler.
 type callee struct {
-	handler op.Caller
-	logger  hclog.Logger
+	handler  op.Caller
+	logger   hclog.Logger
+	onClient bool // the calls come from a server, down a connection that this side opened
 }
 
 // serve answers the calls on one connection or stream. Whatever goes wrong costs that one only.
@@ -57,7 +58,7 @@ func (to callee) serveCall(ctx context.Context, c *channel) error {
 	if err := msgpack.Read(c.in, &header, maxHeaderSize); err != nil {
 		return err
 	}
-	d, known := op.Lookup(header.ServiceMethod)
+	d, known := op.Lookup(header.ServiceMethod, to.onClient)
 	if !known || d.Streams {
 		if err := msgpack.Read(c.in, nil, op.MaxRequestSize); err != nil {
 			return err
@@ -120,7 +121,7 @@ func (to callee) serveStream(ctx context.Context, c *channel) error {
 	if err := msgpack.Read(c.in, &header, maxHeaderSize); err != nil {
 		return err
 	}
-	d, known := op.Lookup(header.Method)
+	d, known := op.Lookup(header.Method, to.onClient)
 	if !known || !d.Streams {
 		return c.send(streamAck{Error: fmt.Sprintf("%v %s", op.ErrUnknownMethod, header.Method)})
 	}

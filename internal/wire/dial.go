@@ -26,7 +26,7 @@ func (d Dialer) Dial(ctx context.Context, addr string) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	to := callee{handler: d.Handler, logger: d.Logger}
+	to := callee{handler: d.Handler, logger: d.Logger, onClient: true}
 	if to.handler == nil {
 		to.handler = &op.Mux{}
 	}

@@ -107,7 +107,7 @@ func makesRoom(changes *state.Changes) bool {
 			return true
 		}
 	}
-	return changes.Settings
+	return changes.Settings || changes.Volumes
 }
 
 func (q *Queue) add(eval *model.Evaluation) {

@@ -66,6 +66,11 @@ var kinds = []kind{
 	kindOf[RegisterServices]("service.register"),
 	kindOf[DeleteService]("service.delete"),
 
+	kindOf[PutHostVolume]("host_volume.put"),
+	kindOf[WithdrawHostVolume]("host_volume.withdraw"),
+	kindOf[DeleteHostVolume]("host_volume.delete"),
+	kindOf[DeleteVolumeClaim]("volume_claim.delete"),
+
 	kindOf[RegisterNode]("node.register"),
 	kindOf[ReviveNode]("node.revive"),
 	kindOf[ExpireNodes]("node.expire"),

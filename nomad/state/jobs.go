@@ -105,5 +105,6 @@ func (tx *Txn) settleJobs() {
 func (tx *Txn) deleteJob(job *model.Job) {
 	tx.deleteVersions(job)
 	tx.deleteScalingEvents(job.Key())
+	tx.dropClaims(volumeClaimsByJob.scan(&tx.Reader, jobKey(job.Key())))
 	tx.writeJob(job, nil)
 }

@@ -73,6 +73,9 @@ func (r *Reader) checkNamespaceUnused(name string) error {
 	if variable, found := first(variableTable.scan(r, keyOf(name))); found {
 		return fmt.Errorf("namespace %q has variables, such as %q", name, variable.Path)
 	}
+	if volume, found := first(hostVolumeTable.scan(r, keyOf(name))); found {
+		return fmt.Errorf("namespace %q has host volumes, such as %q", name, volume.Name)
+	}
 	return nil
 }
 

@@ -44,6 +44,7 @@ func (tx *Txn) writeNode(old, node *model.Node) {
 	}
 	nodeTable.write(tx, change)
 	tx.dropNodeServices(change)
+	tx.settleHostVolumes(change)
 	if node == nil {
 		tx.dropUnusedLoad(old.ID)
 	}

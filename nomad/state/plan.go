@@ -129,6 +129,7 @@ func (tx *Txn) storePlan(plan *model.Plan, job *model.Job) {
 		tx.linkToPrevious(alloc)
 		alloc.AllocModifyIndex, alloc.SigningKeyID = tx.index, signingKeyID
 		tx.writeAlloc(nil, alloc)
+		tx.claimVolumes(alloc)
 	}
 	tx.listCanaries(plan.Place)
 }

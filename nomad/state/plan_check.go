@@ -68,14 +68,21 @@ func (r *Reader) nodeTakes(nodeID string, placed, leaving []*model.Allocation) b
 		return false
 	}
 	usage := r.NodeUsage(nodeID)
+	lodging := fit.Lodging{State: r, Node: node, Leaving: make(map[string]bool, len(leaving))}
 	for _, alloc := range leaving {
-		usage = usage.Without(alloc)
+		usage, lodging.Leaving[alloc.ID] = usage.Without(alloc), true
 	}
 	for _, alloc := range placed {
 		if fit.Check(node, usage, alloc) != nil {
 			return false
 		}
 		usage = usage.With(alloc)
+		if tenant := fit.TenantOf(alloc); len(tenant.Volumes) > 0 {
+			if !lodging.Admits(tenant) {
+				return false
+			}
+			lodging.Arriving = append(lodging.Arriving, tenant)
+		}
 	}
 	return true
 }

@@ -30,6 +30,8 @@ var tables = []anyTable{
 	deploymentTable,
 	allocTable,
 	serviceTable,
+	hostVolumeTable,
+	volumeClaimTable,
 	rootKeyTable,
 	variableTable,
 }

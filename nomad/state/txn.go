@@ -38,6 +38,8 @@ type Changes struct {
 
 	// Settings is set if the scheduler's configuration or a node pool changed.
 	Settings bool
+	// Volumes is set if a host volume changed, or a claim on one was deleted.
+	Volumes bool
 }
 
 // Change is one write of one row. Old is nil for a new row, and New for a deleted one.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/scheduler/fit"
 )
 
 // filter is a requirement that a node meets or not, whatever runs on it.
@@ -46,6 +47,9 @@ func filtersOf(job *model.Job, group *model.TaskGroup) []filter {
 		return !slices.ContainsFunc(group.Tasks, func(t *model.Task) bool { return !hasDriver(n, t.Driver) })
 	}})
 	filters = append(filters, constraintFilters(groupConstraints(group))...)
+	if job.Type.PerNode() && len(group.Volumes) > 0 { // other jobs' volumes may differ from one allocation to the next
+		filters = append(filters, filter{missingVolumes, fit.Tenant{Volumes: group.Volumes}.OfferedBy})
+	}
 	for _, network := range group.Networks {
 		if mode := network.Mode; mode == model.NetworkModeBridge || strings.HasPrefix(mode, model.NetworkModeCNI) {
 			filters = append(filters, filter{"missing network", func(n *model.Node) bool { return hasNetworkMode(n, mode) }})

@@ -12,7 +12,8 @@ import (
 // Cluster is the state that placement reads.
 type Cluster interface {
 	Node(id string) (*model.Node, bool)
-	NodeAllocs(nodeID string) iter.Seq[*model.Allocation]
+	fit.Volumes
+	GroupClaims(job model.NamespacedID, group, volumeName string) iter.Seq[*model.VolumeClaim]
 	NodeUsage(nodeID string) fit.Usage
 	NodePool(name string) (*model.NodePool, bool)
 	SchedulerConfig() *model.SchedulerConfiguration
@@ -31,9 +32,10 @@ type Input struct {
 // taken and freed so far, and is not safe for concurrent use.
 type Placer struct {
 	Input
-	census   *census          // of the job's allocations, as the plan leaves them
-	sites    map[string]*site // by node ID
-	released map[string]bool  // IDs of the allocations that the plan stops or evicts
+	census   *census                 // of the job's allocations, as the plan leaves them
+	sites    map[string]*site        // by node ID
+	released map[string]bool         // IDs of the allocations that the plan stops or evicts
+	tenants  map[string][]fit.Tenant // by node ID: the placements that use volumes
 	evicted  map[groupKey]int
 	searches map[*model.TaskGroup]*search
 	keeper   keeper
@@ -49,7 +51,9 @@ type site struct {
 type Request struct {
 	Job   *model.Job
 	Group *model.TaskGroup
+	Index int // in the allocation's name
 
+	Follows string   // the ID of its predecessor's node, if it has one
 	Only    string   // the ID of the one node to consider, if set
 	Prefer  string   // the ID of a node to take if it fits, whatever its score
 	Penalty []string // IDs of nodes on which predecessors failed
@@ -71,7 +75,7 @@ func NewPlacer(in Input) *Placer {
 	p := &Placer{
 		Input: in, census: newCensus(), sites: map[string]*site{}, released: map[string]bool{},
 		evicted: map[groupKey]int{}, searches: map[*model.TaskGroup]*search{},
-		keeper: keeper{newCensus(), map[*model.TaskGroup][]filter{}},
+		tenants: map[string][]fit.Tenant{}, keeper: keeper{newCensus(), map[*model.TaskGroup][]filter{}},
 	}
 	for _, a := range in.Allocs {
 		p.count(a, 1)
@@ -137,6 +141,9 @@ func (p *Placer) Place(req Request) Choice {
 	usage := p.usageOf(best.ID)
 	p.setUsage(best.ID, usage.Plus(best.demand))
 	p.census.add(best.Node, req.Group.Name, 1)
+	if len(req.Group.Volumes) > 0 {
+		p.tenants[best.ID] = append(p.tenants[best.ID], s.needs.tenant)
+	}
 	return Choice{best.Node, s.shape.resources(best.host, usage, best.demand), best.victims, metric}
 }
 

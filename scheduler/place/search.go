@@ -28,6 +28,7 @@ type search struct {
 	filters  []filter
 	verdicts []int32 // by position: 0 if not yet known, else firstFailed + 2
 	limits   []limit
+	needs    volumeNeeds // of the allocation being placed
 
 	peers      *tally // the group's allocations by node
 	affinities []affinity
@@ -101,6 +102,7 @@ func gcd(a, b int) int {
 // run returns the best candidate, or nil, and the record of the search. It
 // evicts only if nothing fits as things are.
 func (s *search) run(req Request) (*candidate, *model.AllocMetric) {
+	s.needs = s.volumeNeedsOf(req)
 	for _, sp := range s.spreads {
 		sp.survey()
 	}
@@ -178,7 +180,7 @@ func (s *search) refresh(metric *model.AllocMetric) {
 	for i := 0; i < len(s.sample); {
 		c := &s.sample[i]
 		position := c.position
-		if c.revision == c.site.revision && exceeded(s.limits, c.Node) == "" {
+		if c.revision == c.site.revision && exceeded(s.limits, c.Node) == "" && s.volumesSuit(c.Node) {
 			i++
 		} else if fresh, ok := s.assess(position, false, &model.AllocMetric{}); ok {
 			*c = fresh
@@ -236,6 +238,9 @@ func (s *search) ruledOut(position int) string {
 	}
 	if failed := s.verdicts[position] - 2; failed >= 0 {
 		return s.filters[failed].reason
+	}
+	if !s.volumesSuit(node) {
+		return missingVolumes
 	}
 	return exceeded(s.limits, node)
 }

@@ -46,8 +46,8 @@ var gaps = []gap{
 	{warned, "artifacts from S3 and GCS", "client.artifact.s3_timeout client.artifact.gcs_timeout"},
 	{warned, "drivers other than raw_exec", "client.chroot_env client.users client.alloc_mounts_dir client.cgroup_parent"},
 	{warned, "external plugins", "plugin_dir client.common_plugin_dir client.client_min_port client.client_max_port"},
-	{warned, "volumes", `client.host_volume client.host_volumes_dir client.host_volume_plugin_dir client.gc_volumes_on_node_gc
-		server.csi_plugin_gc_threshold server.csi_volume_claim_gc_interval server.csi_volume_claim_gc_threshold`},
+	{warned, "external volume plugins", "client.host_volume_plugin_dir"},
+	{warned, "CSI", "server.csi_plugin_gc_threshold server.csi_volume_claim_gc_interval server.csi_volume_claim_gc_threshold"},
 	{warned, "cloud metadata probes", "client.fingerprint"},
 	{warned, "Windows", "eventlog"},
 	{warned, "Nomad Enterprise's features", `audit sentinel reporting server.license_path server.redundancy_zone server.upgrade_version

@@ -55,19 +55,20 @@ type Size string
 
 // Bytes returns the number of bytes, or zero if it is unset.
 func (s Size) Bytes() int64 {
-	n, _ := parseSize(string(s)) // checked when it was decoded
+	n, _ := ParseSize(string(s)) // checked when it was decoded
 	return n
 }
 
 func (s *Size) parse(text string) error {
 	*s = Size(text)
-	if _, ok := parseSize(text); !ok {
+	if _, ok := ParseSize(text); !ok {
 		return fmt.Errorf(`%q is not a size, such as "512KB" or "1GiB"`, text)
 	}
 	return nil
 }
 
-func parseSize(text string) (int64, bool) {
+// ParseSize reads a number of bytes, with a decimal or binary unit or none.
+func ParseSize(text string) (int64, bool) {
 	text = strings.TrimSuffix(strings.ToLower(strings.TrimSpace(text)), "b")
 	number := strings.TrimRightFunc(text, unicode.IsLetter)
 	prefix, binary := strings.CutSuffix(text[len(number):], "i")
