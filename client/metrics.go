@@ -116,7 +116,9 @@ func reportRoom(r *telemetry.Report, node *model.Node, runners []*runner.Runner,
 	telemetry.Gauge(r, "client.allocated.max_memory", used.MemoryMB+aboveReserved, labels)
 	if node.NodeResources != nil {
 		for _, network := range node.NodeResources.Networks { // no bandwidth is ever allocated
-			telemetry.Gauge(r, "client.unallocated.network", network.MBits, labels.With("device", network.Device))
+			if !network.Separate() {
+				telemetry.Gauge(r, "client.unallocated.network", network.MBits, labels.With("device", network.Device))
+			}
 		}
 	}
 }

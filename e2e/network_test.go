@@ -23,7 +23,8 @@ import (
 
 const cniPlugins = "/usr/lib/cni"
 
-// networkAgent has Debian's plugins, and the given CNI networks by their files' names. The test must be isolated.
+// networkAgent has Debian's plugins, and the given CNI networks by their files' names. It finds plugins among those files too.
+// The test must be isolated.
 func networkAgent(t *testing.T, config string, networks map[string]string) *harness.Agent {
 	testhost.Program(t, cniPlugins+"/bridge")
 	testhost.Program(t, "iptables-save")
@@ -33,7 +34,7 @@ func networkAgent(t *testing.T, config string, networks map[string]string) *harn
 	for name, text := range networks {
 		a.WriteFile("cni/"+name, text)
 	}
-	a.Config = fmt.Sprintf("client {\n cni_path = %q\n cni_config_dir = %q\n}\n%s", cniPlugins, dir, config)
+	a.Config = fmt.Sprintf("client {\n cni_path = %q\n cni_config_dir = %q\n}\n%s", cniPlugins+":"+dir, dir, config)
 	a.Start()
 	return a
 }
@@ -211,10 +212,10 @@ func TestOtherNetworkModes(t *testing.T) {
 			awaitNoNetworks(t)
 		})
 		t.Run("none has only loopback", func(t *testing.T) {
-			job := harness.Batch("none", "echo $(ip -br link show up | cut -d' ' -f1)")
-			job.TaskGroups[0].Networks = []*api.NetworkResource{{Mode: "none"}}
+			job := harness.Batch("none", "echo $(uname -n; ip -br link show up | cut -d' ' -f1)")
+			job.TaskGroups[0].Networks = []*api.NetworkResource{{Mode: "none", Hostname: "box-${NOMAD_ALLOC_INDEX}"}}
 			a.Register(job)
-			must.Eq(t, "lo\n", a.Stdout(a.WaitForAllocs("none", api.AllocClientStatusComplete, 1)[0]))
+			must.Eq(t, "box-0 lo\n", a.Stdout(a.WaitForAllocs("none", api.AllocClientStatusComplete, 1)[0]))
 			awaitNoNetworks(t)
 		})
 		t.Run("a missing plugin is named", func(t *testing.T) {
@@ -230,6 +231,51 @@ func TestOtherNetworkModes(t *testing.T) {
 			harness.WaitForText(t, `Constraint "missing network": 1 nodes excluded`, func() string { return a.Run("job", "status", "late") })
 			a.WriteFile("cni/late.conflist", list("late", ""))
 			a.WaitForAllocs("late", api.AllocClientStatusRunning, 1)
+		})
+	})
+}
+
+// gatePlugin passes on the result that it is given. A file beside it makes ADD wait, and another makes DEL fail.
+const gatePlugin = `#!/bin/sh
+case $CNI_COMMAND in
+ADD)
+	if rm "$0.hold" 2>/dev/null; then echo $$ > "$0.pid"; exec sleep 600; fi
+	sed 's/.*"prevResult"://; s/,"type":"gate"}$//' ;;
+DEL) ! test -e "$0.broken" ;;
+esac
+`
+
+func TestANetworkIsUndoneThoughItsAgentDiesOrAPluginBreaks(t *testing.T) {
+	t.Parallel()
+	harness.Isolated(t, func(t *testing.T) {
+		harness.DroverOnly(t)
+		a := networkAgent(t, "", map[string]string{"gate": gatePlugin, "gate.hold": "", "gated.conflist": `{"cniVersion": "0.4.0", "name": "gated", "plugins": [
+			{"type": "ptp", "ipMasq": true, "ipam": {"type": "host-local", "subnet": "10.9.0.0/24", "dataDir": "/run/cni"}},
+			{"type": "firewall"}, {"type": "portmap", "capabilities": {"portMappings": true}}, {"type": "gate"}]}`})
+		gate := filepath.Join(a.Dir, "cni", "gate")
+		must.NoError(t, os.Chmod(gate, 0o755))
+		a.Register(mappedService(a, "web", "cni/gated"))
+		harness.Eventually(t, "the last plugin is reached", func() error {
+			_, err := os.Stat(gate + ".pid")
+			return err
+		})
+		a.Kill()
+		must.StrContains(t, networkTraces(t), "10.9.0.2")
+		a.Start()
+		alloc := a.WaitForAllocs("web", api.AllocClientStatusRunning, 1)[0]
+		awaitPage(t, mappedURL(alloc, "127.0.0.1"))
+		must.StrNotContains(t, networkTraces(t), "10.9.0.2")
+
+		a.WriteFile("cni/gate.broken", "")
+		a.Run("job", "stop", "-detach", "web")
+		harness.WaitForText(t, `removing the allocation's network: plugin type=\"gate\" failed`, a.Log)
+		awaitNoNetworks(t)
+		must.NoError(t, os.Remove(gate+".broken"))
+		harness.Eventually(t, "the plugin is asked again", func() error {
+			if records, _ := filepath.Glob(filepath.Join(a.DataDir(), "client", "networks", "*")); len(records) > 0 {
+				return fmt.Errorf("%v is left", records)
+			}
+			return nil
 		})
 	})
 }

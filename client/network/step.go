@@ -39,12 +39,8 @@ func (m *Manager) request(start *setup.Start, group *model.TaskGroup) (request, 
 	if i := slices.IndexFunc(group.Tasks, func(t *model.Task) bool { return t.Driver != "" && m.makers[t.Driver] != nil }); i >= 0 {
 		req.maker = group.Tasks[i].Driver
 	}
-	switch {
-	case req.hostname == "":
-	case req.mode == model.NetworkModeHost:
+	if req.hostname != "" && req.mode == model.NetworkModeHost {
 		err = errors.Join(err, errors.New("hostname needs another mode, such as bridge"))
-	case req.maker == "":
-		err = errors.Join(err, errors.New("hostname needs a docker task in the group"))
 	}
 	return req, err
 }
