@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/drover-sched/drover/client/access"
 	"github.com/drover-sched/drover/client/allocdir"
 	"github.com/drover-sched/drover/client/allocfs"
 	"github.com/drover-sched/drover/client/driver"
@@ -44,7 +45,7 @@ func (c *Client) dial(ctx context.Context, addr string) (session.Conn, error) {
 	if addr == localAddr {
 		return localConn{c.config.Local}, nil
 	}
-	return wire.Dialer{TLS: c.config.TLS, Handler: &c.mux, Logger: c.config.Logger}.Dial(ctx, addr)
+	return wire.Dialer{TLS: c.config.TLS, Handler: guardedMux{c}, Logger: c.config.Logger}.Dial(ctx, addr)
 }
 
 // localConn leads to a server in this process, and so never ends.
@@ -54,7 +55,7 @@ func (localConn) Done() <-chan struct{} { return nil }
 func (localConn) Close() error          { return nil }
 
 // Handler answers the operations that are about this node, for a server in the same process.
-func (c *Client) Handler() op.Caller { return &c.mux }
+func (c *Client) Handler() op.Caller { return guardedMux{c} }
 
 // Call implements op.Caller: the client answers what is about its node, and asks a server the rest.
 func (c *Client) Call(ctx context.Context, d *op.Decl, req op.Request, reply any) error {
@@ -99,7 +100,7 @@ func (s streamApart) Close() error { return errors.Join(s.ReadWriteCloser.Close(
 
 func (c *Client) route(ctx context.Context, d *op.Decl, req op.Request, send func(op.Caller) error) error {
 	if bound, ok := req.(op.NodeBound); ok && d.Answerer == op.Node && c.isTarget(bound.Target()) {
-		return send(&c.mux)
+		return send(guardedMux{c})
 	}
 	req.Head().Region = cmp.Or(req.Head().Region, c.config.Region)
 	if c.config.Local != nil {
@@ -137,6 +138,7 @@ func (c *Client) isTarget(target op.Target) bool {
 }
 
 func (c *Client) handle() {
+	c.rights = &access.Resolver{Servers: c, TTL: c.config.ACL.TTL}
 	c.handleIdentity()
 	c.handleExec()
 	c.handleStats()

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/drover-sched/drover/client/access"
 	"github.com/drover-sched/drover/client/driver"
 	"github.com/drover-sched/drover/client/hostvolume"
 	"github.com/drover-sched/drover/client/network"
@@ -43,7 +44,8 @@ type Client struct {
 	consul    *consulKeeper
 	usage     stats.Collector
 	volumes   *hostvolume.Keeper
-	mux       op.Mux
+	mux       op.Mux // reach it through guardedMux
+	rights    *access.Resolver
 
 	leave       context.CancelFunc // ends the session, the registrar and the collector
 	leaveConsul func()

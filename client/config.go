@@ -55,6 +55,7 @@ type Config struct {
 	Metrics        MetricsConfig
 	Network        network.Config
 
+	ACL ACLConfig
 	// DisableRemoteExec refuses the commands and actions of users.
 	DisableRemoteExec bool
 

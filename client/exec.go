@@ -41,6 +41,12 @@ func (c *Client) exec(ctx context.Context, req *op.ExecRequest, conn io.ReadWrit
 	if err != nil {
 		return err
 	}
+	// Where a task sees the host's files, a command in it is a command on the node.
+	if d, ok := c.allocs.host.Drivers[task.Driver]; !ok || d.Traits().Root == driver.HostRoot {
+		if err := c.authorise(ctx, op.Access{Scope: op.ScopeNamespace, Needs: op.CapAllocNodeExec}, req); err != nil {
+			return err
+		}
+	}
 	spec, err := awaitLaunch(ctx, r, task.Name)
 	if err == nil {
 		logger := c.config.Logger.With("alloc_id", req.AllocID, "task", task.Name, "program", args[0], "tty", req.Tty, "action", req.Action)

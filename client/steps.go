@@ -9,7 +9,7 @@ import (
 // steps lists a task's set-up. The order is Nomad's: directories, network,
 // identities and tokens, payload, volumes, artifacts, templates.
 func (c *Client) steps() []setup.Step {
-	workloads := workload.Steps{Sign: c.signIdentity, Variable: c.readVariable, API: c.config.API, Vaults: c.config.Vaults}
+	workloads := workload.Steps{Sign: c.signIdentity, Variable: c.readVariable, API: c.config.API, Guard: c, Vaults: c.config.Vaults}
 	return []setup.Step{
 		setup.Directories,
 		c.networks.Step,

@@ -25,7 +25,9 @@ func (s *Server) stopAlloc(ctx context.Context, req *op.AllocStopRequest) (*op.A
 
 func allocID(alloc *model.Allocation) string { return alloc.ID }
 
-func listAllocs(_ context.Context, now *state.Reader, req *op.AllocListRequest) (reply *op.AllocListReply, err error) {
+func allocNamespace(alloc *model.Allocation) string { return alloc.Namespace }
+
+func listAllocs(ctx context.Context, now *state.Reader, req *op.AllocListRequest) (reply *op.AllocListReply, err error) {
 	if err := checkIDPrefix(req.Prefix); err != nil {
 		return nil, err
 	}
@@ -34,7 +36,8 @@ func listAllocs(_ context.Context, now *state.Reader, req *op.AllocListRequest) 
 		fields = *req.Fields
 	}
 	reply = &op.AllocListReply{}
-	reply.Allocations, err = page(now.ListAllocs(req.Options()), req.Options(), &reply.QueryMeta, func(alloc *model.Allocation) *model.AllocListStub {
+	allocs := now.ListAllocs(req.Options()).Where(readable(ctx, op.CapReadJob, allocNamespace))
+	reply.Allocations, err = page(allocs, req.Options(), &reply.QueryMeta, func(alloc *model.Allocation) *model.AllocListStub {
 		stub := alloc.Stub()
 		if fields.Resources {
 			stub.AllocatedResources = alloc.AllocatedResources

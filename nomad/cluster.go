@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/op"
 	"github.com/drover-sched/drover/internal/version"
 	"github.com/drover-sched/drover/nomad/membership"
@@ -27,6 +28,7 @@ func (s *Server) openGossip() (err error) {
 	self := membership.Server{
 		ID: s.consensus.ID, Name: c.Name + "." + c.Region, Region: c.Region, Datacenter: c.Datacenter,
 		Version: version.Nomad, Format: state.Format, Expect: c.BootstrapExpect, RPCAddr: s.RPCAddr(),
+		PassDigest: membership.DigestOf(s.pass),
 	}
 	s.gossip, err = membership.Open(c.Gossip, c.DataDir, self, &s.roster, s.logger.Named("gossip"))
 	return err
@@ -46,6 +48,9 @@ func askPeer[Req op.Request, Reply any](ctx context.Context, s *Server, peer mem
 		return nil, err
 	}
 	req.Head().Region = s.config.Region
+	if o.Access.Scope == op.ScopeServerItself {
+		req.Head().AuthToken = model.Credential(s.pass)
+	}
 	return o.Call(ctx, session, req)
 }
 

@@ -41,6 +41,7 @@ type Config struct {
 	Keyring   keyring.Config
 	Jobs      JobConfig
 	Events    EventConfig
+	ACL       ACLConfig
 
 	// SkipDispatchedSummaries leaves dispatched jobs out of the metrics of job summaries.
 	SkipDispatchedSummaries bool
@@ -79,6 +80,12 @@ type EventConfig struct {
 	BufferSize int // transactions that a reader can go back
 }
 
+// ACLConfig says whether ACLs are enforced. All of a cluster's servers must agree.
+type ACLConfig struct {
+	Enabled        bool
+	TokenLifetimes model.TokenLifetimes
+}
+
 // JobConfig bounds the jobs that a server accepts.
 type JobConfig struct {
 	MaxCount        int // allocations of one job; 0 for no limit
@@ -107,6 +114,7 @@ func DefaultConfig() Config {
 			MaxCount: model.DefaultJobMaxCount, MaxSourceSize: 1_000_000, KeptVersions: state.DefaultKeptVersions,
 			DefaultPriority: model.DefaultJobPriority, MaxPriority: model.DefaultJobMaxPriority, ReviveOnResubmit: true,
 		},
+		ACL:        ACLConfig{TokenLifetimes: model.TokenLifetimes{Min: time.Minute, Max: 24 * time.Hour}},
 		Schedulers: runtime.GOMAXPROCS(0),
 		Scheduler:  model.DefaultSchedulerConfiguration(),
 	}

@@ -21,12 +21,13 @@ func (s *Server) handleDeployments() {
 	op.Handle(&s.handlers, op.SetAllocHealth, s.setAllocHealth)
 }
 
-func listDeployments(_ context.Context, now *state.Reader, req *op.QueryOptions) (reply *op.DeploymentListReply, err error) {
+func listDeployments(ctx context.Context, now *state.Reader, req *op.QueryOptions) (reply *op.DeploymentListReply, err error) {
 	if err := checkIDPrefix(req.Prefix); err != nil {
 		return nil, err
 	}
 	reply = &op.DeploymentListReply{}
-	reply.Deployments, err = page(now.ListDeployments(req), req, &reply.QueryMeta, itself)
+	list := now.ListDeployments(req).Where(readable(ctx, op.CapReadJob, func(d *model.Deployment) string { return d.Namespace }))
+	reply.Deployments, err = page(list, req, &reply.QueryMeta, itself)
 	return reply, err
 }
 

@@ -56,8 +56,8 @@ func (s *Server) dispatch(ctx context.Context, d *op.Decl, req op.Request, try a
 	if err := s.checkCertificate(ctx, d, head); err != nil {
 		return err
 	}
-	here := func(ctx context.Context) error {
-		ctx, err := s.authorise(ctx, d, req)
+	if d.Answerer == op.AnyServer || d.Answerer == op.Node {
+		ctx, err := s.authoriseHere(ctx, d.Access, req)
 		if err != nil {
 			return err
 		}
@@ -67,10 +67,14 @@ func (s *Server) dispatch(ctx context.Context, d *op.Decl, req op.Request, try a
 		return try(ctx, &s.handlers)
 	}
 
-	switch query, isQuery := req.(op.Query); {
-	case d.Answerer == op.AnyServer, d.Answerer == op.Node:
-		return here(ctx)
-	case d.Answerer == op.Reader && isQuery && query.Options().AllowStale:
+	here := func(ctx context.Context) error {
+		ctx, err := s.authorise(ctx, s.store.Read(), d.Access, req)
+		if err != nil {
+			return err
+		}
+		return try(ctx, &s.handlers)
+	}
+	if query, ok := req.(op.Query); ok && d.Answerer == op.Reader && query.Options().AllowStale {
 		// This server may only be behind on a credential that is new.
 		if err := here(ctx); !errors.Is(err, op.ErrPermissionDenied) || s.leader.get().addr == "" {
 			return err

@@ -15,12 +15,9 @@ func (s *Server) handleDrains() {
 }
 
 func (s *Server) updateDrain(ctx context.Context, req *op.DrainRequest) (*op.NodeChangeReply, error) {
-	cmd := state.SetDrain{NodeID: req.NodeID, MarkEligible: req.MarkEligible, Meta: req.Meta, By: "token:acls-disabled"}
-	if nodeID := principalOf(ctx).nodeID; nodeID != "" {
-		if nodeID != req.NodeID {
-			return nil, op.ErrPermissionDenied
-		}
-		cmd.By = "client:" + nodeID
+	cmd := state.SetDrain{NodeID: req.NodeID, MarkEligible: req.MarkEligible, Meta: req.Meta, By: principalOf(ctx).String()}
+	if nodeID := principalOf(ctx).nodeID; nodeID != "" && nodeID != req.NodeID {
+		return nil, op.ErrPermissionDenied
 	}
 	if req.DrainStrategy != nil {
 		cmd.Spec = &req.DrainStrategy.DrainSpec

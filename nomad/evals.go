@@ -15,7 +15,11 @@ func (s *Server) handleEvals() {
 	handleRead(s, op.EvalAllocations, evalAllocations)
 }
 
-func listEvals(_ context.Context, now *state.Reader, req *op.EvalListRequest) (reply *op.EvalListReply, err error) {
+func readableEvals(ctx context.Context, now *state.Reader, q *op.QueryOptions) state.Listing[model.Evaluation] {
+	return now.ListEvals(q).Where(readable(ctx, op.CapReadJob, func(eval *model.Evaluation) string { return eval.Namespace }))
+}
+
+func listEvals(ctx context.Context, now *state.Reader, req *op.EvalListRequest) (reply *op.EvalListReply, err error) {
 	if req.Filter != "" && (req.FilterJobID != "" || req.FilterEvalStatus != "") {
 		return nil, op.BadRequest("Filter expression cannot be used with other filter parameters")
 	}
@@ -23,7 +27,7 @@ func listEvals(_ context.Context, now *state.Reader, req *op.EvalListRequest) (r
 		return nil, err
 	}
 	reply = &op.EvalListReply{}
-	reply.Evaluations, err = page(now.ListEvals(req.Options()), req.Options(), &reply.QueryMeta, func(eval *model.Evaluation) *model.Evaluation {
+	reply.Evaluations, err = page(readableEvals(ctx, now, req.Options()), req.Options(), &reply.QueryMeta, func(eval *model.Evaluation) *model.Evaluation {
 		if req.FilterJobID != "" && eval.JobID != req.FilterJobID || req.FilterEvalStatus != "" && eval.Status != req.FilterEvalStatus {
 			return nil
 		}
@@ -32,11 +36,11 @@ func listEvals(_ context.Context, now *state.Reader, req *op.EvalListRequest) (r
 	return reply, err
 }
 
-func countEvals(_ context.Context, now *state.Reader, req *op.QueryOptions) (*op.EvalCountReply, error) {
+func countEvals(ctx context.Context, now *state.Reader, req *op.QueryOptions) (*op.EvalCountReply, error) {
 	all := *req
 	all.PerPage, all.NextToken = 0, ""
 	reply := &op.EvalCountReply{}
-	evals, err := page(now.ListEvals(&all), &all, &reply.QueryMeta, itself)
+	evals, err := page(readableEvals(ctx, now, &all), &all, &reply.QueryMeta, itself)
 	reply.Count = len(evals)
 	return reply, err
 }

@@ -26,10 +26,14 @@ func jobNamed(req op.Request, id string) model.NamespacedID {
 	return model.NamespacedID{Namespace: req.Head().Namespace, ID: id}
 }
 
-func listJobs(_ context.Context, now *state.Reader, req *op.JobListRequest) (reply *op.JobListReply, err error) {
+func listableJobs(ctx context.Context, now *state.Reader, q *op.QueryOptions) state.Listing[model.Job] {
+	return now.ListJobs(q).Where(readable(ctx, op.CapListJobs, func(job *model.Job) string { return job.Namespace }))
+}
+
+func listJobs(ctx context.Context, now *state.Reader, req *op.JobListRequest) (reply *op.JobListReply, err error) {
 	reply = &op.JobListReply{}
 	now.WatchSummaries()
-	reply.Jobs, err = page(now.ListJobs(req.Options()), req.Options(), &reply.QueryMeta, jobStubs(now.Unwatched(), req.Fields))
+	reply.Jobs, err = page(listableJobs(ctx, now, req.Options()), req.Options(), &reply.QueryMeta, jobStubs(now.Unwatched(), req.Fields))
 	return reply, err
 }
 

@@ -14,6 +14,11 @@ func (s *Server) handleJobVersions() {
 }
 
 func (s *Server) revertJob(ctx context.Context, req *op.JobRevertRequest) (*op.JobRegisterReply, error) {
+	if job, ok := s.store.Read().JobVersion(jobNamed(req, req.JobID), req.JobVersion); ok {
+		if err := rightsOf(ctx).Require(op.MountDemands(job)...); err != nil {
+			return nil, err
+		}
+	}
 	return s.commitJob(ctx, state.RevertJob{
 		Job: jobNamed(req, req.JobID), Version: req.JobVersion, IfVersion: req.EnforcePriorVersion, Revive: s.config.Jobs.ReviveOnResubmit,
 	})

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/op"
 	"github.com/drover-sched/drover/nomad/state"
 )
@@ -18,9 +19,10 @@ func (s *Server) handleNamespaces() {
 	})
 }
 
-func listNamespaces(_ context.Context, now *state.Reader, req *op.QueryOptions) (reply *op.NamespaceListReply, err error) {
+func listNamespaces(ctx context.Context, now *state.Reader, req *op.QueryOptions) (reply *op.NamespaceListReply, err error) {
 	reply = &op.NamespaceListReply{}
-	reply.Namespaces, err = page(now.ListNamespaces(req), req, &reply.QueryMeta, itself)
+	list := now.ListNamespaces(req).Where(readable(ctx, "", func(n *model.Namespace) string { return n.Name }))
+	reply.Namespaces, err = page(list, req, &reply.QueryMeta, itself)
 	return reply, err
 }
 

@@ -20,9 +20,11 @@ func (s *Server) handleNodePools() {
 	})
 }
 
-func listNodePools(_ context.Context, now *state.Reader, req *op.QueryOptions) (reply *op.NodePoolListReply, err error) {
+func listNodePools(ctx context.Context, now *state.Reader, req *op.QueryOptions) (reply *op.NodePoolListReply, err error) {
 	reply = &op.NodePoolListReply{}
-	reply.NodePools, err = page(now.ListNodePools(req), req, &reply.QueryMeta, itself)
+	rights := rightsOf(ctx)
+	pools := now.ListNodePools(req).Where(func(pool *model.NodePool) bool { return rights.InNodePool(pool.Name, op.CapRead) })
+	reply.NodePools, err = page(pools, req, &reply.QueryMeta, itself)
 	return reply, err
 }
 
@@ -34,10 +36,10 @@ func getNodePool(_ context.Context, now *state.Reader, req *op.NodePoolRequest) 
 	return reply, nil
 }
 
-func nodePoolJobs(_ context.Context, now *state.Reader, req *op.NodePoolJobsRequest) (reply *op.JobListReply, err error) {
+func nodePoolJobs(ctx context.Context, now *state.Reader, req *op.NodePoolJobsRequest) (reply *op.JobListReply, err error) {
 	reply = &op.JobListReply{}
 	now.WatchSummaries()
-	jobs := now.ListJobs(req.Options()).Where(func(job *model.Job) bool { return job.NodePool == req.Name })
+	jobs := listableJobs(ctx, now, req.Options()).Where(func(job *model.Job) bool { return job.NodePool == req.Name })
 	reply.Jobs, err = page(jobs, req.Options(), &reply.QueryMeta, jobStubs(now.Unwatched(), req.Fields))
 	return reply, err
 }

@@ -53,9 +53,9 @@ func getNode(_ context.Context, now *state.Reader, req *op.NodeRequest) (*op.Nod
 	return reply, nil
 }
 
-func nodeAllocations(_ context.Context, now *state.Reader, req *op.NodeRequest) (reply *op.AllocsReply, err error) {
+func nodeAllocations(ctx context.Context, now *state.Reader, req *op.NodeRequest) (reply *op.AllocsReply, err error) {
 	reply = &op.AllocsReply{}
-	list := state.ListAmong(now.NodeAllocs(req.NodeID), req.Options(), allocID)
+	list := state.ListAmong(now.NodeAllocs(req.NodeID), req.Options(), allocID).Where(readable(ctx, op.CapReadJob, allocNamespace))
 	reply.Allocs, err = page(list, req.Options(), &reply.QueryMeta, (*model.Allocation).WithOlderResources)
 	return reply, err
 }

@@ -35,8 +35,7 @@ func handleRead[Req op.Query, Reply any, P queried[Reply]](
 		q := req.Options()
 		waiting, cancel := context.WithTimeout(ctx, q.Wait()+rand.N(q.Wait()/16+1))
 		defer cancel()
-		for {
-			now := s.store.Watch()
+		for now := s.store.Watch(); ; {
 			reply, err := answer(ctx, now, req)
 			if err != nil {
 				return nil, err
@@ -46,6 +45,12 @@ func handleRead[Req op.Query, Reply any, P queried[Reply]](
 			if meta.Index > q.MinQueryIndex || q.Wait() == 0 || now.Wait(waiting) != nil {
 				s.describeFreshness(meta)
 				return reply, context.Cause(ctx)
+			}
+			// A token that was revoked during the wait must not see what came after.
+			if now = s.store.Watch(); s.config.ACL.Enabled && principalOf(ctx).nodeID == "" {
+				if ctx, err = s.authorise(ctx, now.Unwatched(), o.Access, req); err != nil {
+					return nil, err
+				}
 			}
 		}
 	})

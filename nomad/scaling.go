@@ -60,9 +60,10 @@ func jobScaleStatus(_ context.Context, now *state.Reader, req *op.JobRequest) (*
 	}}, nil
 }
 
-func listScalingPolicies(_ context.Context, now *state.Reader, req *op.ScalingPolicyListRequest) (reply *op.ScalingPolicyListReply, err error) {
+func listScalingPolicies(ctx context.Context, now *state.Reader, req *op.ScalingPolicyListRequest) (reply *op.ScalingPolicyListReply, err error) {
 	reply = &op.ScalingPolicyListReply{}
-	list := now.ListScalingPolicies(req.Options())
+	list := now.ListScalingPolicies(req.Options()).
+		Where(readable(ctx, op.CapListScalingPolicies, func(policy *model.ScalingPolicy) string { return policy.JobKey().Namespace }))
 	reply.Policies, err = page(list, req.Options(), &reply.QueryMeta, func(policy *model.ScalingPolicy) *model.ScalingPolicyListStub {
 		if req.Job != "" && policy.JobKey().ID != req.Job || !strings.HasPrefix(policy.Type, req.Type) {
 			return nil

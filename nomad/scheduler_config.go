@@ -31,10 +31,12 @@ func (s *Server) setSchedulerConfig(ctx context.Context, req *op.SchedulerSetReq
 	return &op.SchedulerSetReply{WriteMeta: op.WriteMeta{Index: index}, Updated: updated}, err
 }
 
-// unlessRejecting guards a handler that brings new work. It refuses before Raft is involved, as the setting is there to shed load.
+// unlessRejecting guards a handler that brings new work, against all but management tokens.
+// It refuses before Raft is involved, as the setting is there to shed load.
 func unlessRejecting[Req op.Request, Reply any](s *Server, handle func(context.Context, Req) (*Reply, error)) func(context.Context, Req) (*Reply, error) {
 	return func(ctx context.Context, req Req) (*Reply, error) {
-		if s.store.Read().SchedulerConfig().RejectJobRegistration {
+		exempt := s.config.ACL.Enabled && rightsOf(ctx).Management()
+		if !exempt && s.store.Read().SchedulerConfig().RejectJobRegistration {
 			return nil, op.Errorf(http.StatusForbidden, "job registration, dispatch, and scale are disabled by the scheduler configuration")
 		}
 		return handle(ctx, req)

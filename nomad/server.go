@@ -13,7 +13,9 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 
+	"github.com/drover-sched/drover/internal/acl"
 	"github.com/drover-sched/drover/internal/op"
+	"github.com/drover-sched/drover/internal/uuid"
 	"github.com/drover-sched/drover/internal/wire"
 	"github.com/drover-sched/drover/nomad/consensus"
 	"github.com/drover-sched/drover/nomad/events"
@@ -33,7 +35,9 @@ type Server struct {
 	gossip    *membership.Pool
 	roster    membership.Roster
 	peerAddr  string // where the other servers reach this one
+	pass      string // proves to them that it is one of them
 	keys      keyring.Ring
+	policies  acl.Compiler
 	handlers  op.Mux
 	peers     *wire.Pool
 	nodes     nodeRoutes
@@ -51,7 +55,7 @@ func New(config Config) (*Server, error) {
 	}
 	config.RPC.Advertise = cmp.Or(config.RPC.Advertise, ln.Addr().String())
 	dialer := wire.Dialer{TLS: config.RPC.DialTLS, Logger: config.Logger.Named("rpc")}
-	s := &Server{config: config, logger: config.Logger, store: state.New(), peers: wire.NewPool(dialer)}
+	s := &Server{config: config, logger: config.Logger, store: state.New(), pass: uuid.New(), peers: wire.NewPool(dialer)}
 	s.leader.set(leadership{})
 	s.addHandlers()
 	if config.Events.Enabled {
@@ -116,6 +120,8 @@ func (s *Server) addHandlers() {
 	s.handleNamespaces()
 	s.handleSchedulerConfig()
 	s.handleSessions()
+	s.handleACLPolicies()
+	s.handleACLTokens()
 	s.handleRootKeys()
 	s.handleWorkloads()
 	s.handleVariables()

@@ -38,11 +38,15 @@ func (s *Server) deleteService(ctx context.Context, req *op.ServiceDeleteRequest
 }
 
 // listServices takes no prefix, filter or page, as in Nomad.
-func listServices(_ context.Context, now *state.Reader, q *op.QueryOptions) (*op.ServiceListReply, error) {
+func listServices(ctx context.Context, now *state.Reader, q *op.QueryOptions) (*op.ServiceListReply, error) {
 	reply := &op.ServiceListReply{QueryMeta: op.QueryMeta{Index: now.ServicesIndex()}, Services: []*model.NamespaceServices{}}
 	var namespace *model.NamespaceServices
 	var service *model.ServiceTags
+	rights := rightsOf(ctx)
 	for instance := range now.Services(q.Namespace) {
+		if !rights.InNamespace(instance.Namespace, op.CapReadServices) {
+			continue
+		}
 		if namespace == nil || namespace.Namespace != instance.Namespace {
 			namespace, service = &model.NamespaceServices{Namespace: instance.Namespace}, nil
 			reply.Services = append(reply.Services, namespace)

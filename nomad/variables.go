@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/drover-sched/drover/internal/acl"
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/op"
 	"github.com/drover-sched/drover/nomad/state"
@@ -22,21 +23,45 @@ func (s *Server) handleVariables() {
 	op.Handle(&s.handlers, op.RenewLock, s.renewLock)
 }
 
-func listVariables(_ context.Context, now *state.Reader, q *op.QueryOptions) (reply *op.VariableListReply, err error) {
+// shownTo returns a variable's metadata as a caller may see it. Whoever has a lock's ID can act as its holder.
+func shownTo(rights *acl.Rights, meta model.VariableMetadata) model.VariableMetadata {
+	if !rights.Management() {
+		meta.Lock = nil
+	}
+	return meta
+}
+
+func listVariables(ctx context.Context, now *state.Reader, q *op.QueryOptions) (reply *op.VariableListReply, err error) {
 	reply = &op.VariableListReply{QueryMeta: op.QueryMeta{Index: now.VariablesIndex()}}
-	reply.Data, err = page(now.ListVariables(q), q, &reply.QueryMeta, func(v *model.SealedVariable) *model.VariableMetadata {
-		return &v.VariableMetadata
-	})
+	rights, stored := rightsOf(ctx), now.ListVariables(q)
+	// The filter must not see more than the caller does.
+	shown := state.Listing[model.VariableMetadata]{
+		Rows: func(yield func(*model.VariableMetadata) bool) {
+			for v := range stored.Rows {
+				if rights.OnVariable(v.Key(), op.CapList) && !yield(new(shownTo(rights, v.VariableMetadata))) {
+					return
+				}
+			}
+		},
+		Token: func(meta *model.VariableMetadata) string {
+			return stored.Token(&model.SealedVariable{VariableMetadata: *meta})
+		},
+	}
+	reply.Data, err = page(shown, q, &reply.QueryMeta, itself)
 	return reply, err
 }
 
-func (s *Server) getVariable(_ context.Context, now *state.Reader, req *op.VariableRequest) (*op.VariableReply, error) {
+func (s *Server) getVariable(ctx context.Context, now *state.Reader, req *op.VariableRequest) (*op.VariableReply, error) {
 	sealed, ok := now.Variable(model.VariableKey{Namespace: req.Namespace, Path: req.Path})
 	if !ok {
 		return &op.VariableReply{QueryMeta: op.QueryMeta{Index: now.VariablesIndex()}}, nil
 	}
 	variable, err := s.keys.Open(now, sealed)
-	return &op.VariableReply{QueryMeta: op.QueryMeta{Index: sealed.ModifyIndex}, Data: variable}, err
+	if err != nil {
+		return nil, err
+	}
+	variable.VariableMetadata = shownTo(rightsOf(ctx), variable.VariableMetadata)
+	return &op.VariableReply{QueryMeta: op.QueryMeta{Index: sealed.ModifyIndex}, Data: variable}, nil
 }
 
 func (s *Server) applyVariable(ctx context.Context, req *op.VariableApplyRequest) (*op.VariableApplyReply, error) {
@@ -51,7 +76,7 @@ func (s *Server) applyVariable(ctx context.Context, req *op.VariableApplyRequest
 		}
 		written, index, err := state.Commit(ctx, s.consensus, cmd)
 		if err == nil {
-			return s.variableReply(req.Op, written, index)
+			return s.variableReply(rightsOf(ctx), req, written, index)
 		}
 		if !errors.Is(err, state.ErrKeyRotated) || attempt == maxSealAttempts {
 			return nil, err
@@ -111,18 +136,26 @@ func (s *Server) seal(ctx context.Context, variable *model.Variable) (*model.Sea
 	return key.Seal(variable)
 }
 
-func (s *Server) variableReply(action op.VariableAction, written state.VariableWritten, index uint64) (reply *op.VariableApplyReply, err error) {
-	reply = &op.VariableApplyReply{WriteMeta: op.WriteMeta{Index: index}, Op: action, Result: op.VariableOK}
+// variableReply shows a caller that may only write no items but those that it sent.
+func (s *Server) variableReply(
+	rights *acl.Rights, req *op.VariableApplyRequest, written state.VariableWritten, index uint64,
+) (reply *op.VariableApplyReply, err error) {
+	reply = &op.VariableApplyReply{WriteMeta: op.WriteMeta{Index: index}, Op: req.Op, Result: op.VariableOK}
+	mayRead := rights.OnVariable(req.Var.Key(), op.CapRead)
 	switch conflict := written.Conflict; {
 	case conflict != nil:
 		reply.Result, reply.Index = op.VariableConflict, conflict.ModifyIndex
-		reply.Conflict = &model.Variable{VariableMetadata: conflict.VariableMetadata}
-		if conflict.Data != nil {
-			reply.Conflict, err = s.keys.Open(s.store.Read(), conflict)
+		reply.Conflict = &model.Variable{}
+		if conflict.Data != nil && mayRead {
+			if reply.Conflict, err = s.keys.Open(s.store.Read(), conflict); err != nil {
+				return nil, err
+			}
 		}
-	case action == op.VariableRelease:
+		reply.Conflict.VariableMetadata = shownTo(rights, conflict.VariableMetadata)
+	case written.Stored == nil:
+	case req.Op == op.VariableRelease, len(req.Var.Items) == 0 && !mayRead:
 		reply.Output = &model.Variable{VariableMetadata: written.Stored.VariableMetadata}
-	case written.Stored != nil:
+	default:
 		reply.Output, err = s.keys.Open(s.store.Read(), written.Stored)
 	}
 	return reply, err

@@ -18,7 +18,6 @@ const maxSignatures = 1024
 
 func (s *Server) handleWorkloads() {
 	handleRead(s, op.SignIdentities, s.signIdentities)
-	op.Handle(&s.handlers, op.WhoAmI, s.whoAmI)
 	op.Handle(&s.handlers, op.GetOIDCConfig, s.oidcConfig)
 }
 
@@ -114,21 +113,6 @@ func (s *Server) withTaskIdentities(ctx context.Context, now *state.Reader, allo
 		}
 	}
 	return signed, nil
-}
-
-// whoAmI is asked by Nomad's client before each read of a template. While ACLs are off, anyone is someone.
-func (s *Server) whoAmI(ctx context.Context, _ *op.QueryOptions) (*op.WhoAmIReply, error) {
-	reply := &op.WhoAmIReply{Identity: &op.Bearer{}}
-	s.describeFreshness(&reply.QueryMeta)
-	if id := principalOf(ctx).identity; id != nil && id.AllocID != "" && id.Current(time.Now()) {
-		reply.Identity.Claims = &op.BearerClaims{
-			Namespace: id.Namespace, JobID: id.JobID, AllocationID: id.AllocID, TaskName: id.Task,
-			Subject: id.Subject, ID: id.ID, Audience: id.Audience,
-		}
-	} else {
-		reply.Identity.ACLToken = &op.BearerToken{AccessorID: "acls-disabled"}
-	}
-	return reply, nil
 }
 
 func (s *Server) oidcConfig(context.Context, *op.QueryOptions) (*op.OIDCConfigReply, error) {

@@ -9,13 +9,13 @@ import (
 	"net/http"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"time"
 
 	"golang.org/x/net/netutil"
 
 	"github.com/drover-sched/drover/client/allocdir"
 	"github.com/drover-sched/drover/client/setup"
+	"github.com/drover-sched/drover/internal/op"
 )
 
 const (
@@ -26,7 +26,7 @@ const (
 )
 
 // Socket is the step that serves the agent's API at secrets/api.sock, to callers
-// with a token. Few tasks use it, so a task starts even if it cannot be opened.
+// with a valid token. Few tasks use it, so a task starts even if it cannot be opened.
 func (s Steps) Socket(task *setup.Task) setup.Prepare {
 	serving := false
 	return func(context.Context, *setup.Start) error {
@@ -41,7 +41,7 @@ func (s Steps) Socket(task *setup.Task) setup.Prepare {
 		serving = true
 		task.Go(func(ctx context.Context) {
 			server := &http.Server{
-				Handler: requireToken(s.API), ReadHeaderTimeout: headerTimeout,
+				Handler: s.requireToken(s.API), ReadHeaderTimeout: headerTimeout,
 				BaseContext: func(net.Listener) context.Context { return ctx },
 			}
 			defer context.AfterFunc(ctx, func() { server.Close() })()
@@ -81,12 +81,16 @@ func listen(task allocdir.TaskDir) (net.Listener, error) {
 	return ln, nil
 }
 
-func requireToken(api http.Handler) http.Handler {
+func (s Steps) requireToken(api http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		if r.Header.Get("X-Nomad-Token") == "" && (!strings.EqualFold(scheme, "Bearer") || bearer == "") {
-			w.WriteHeader(http.StatusUnauthorized)
-			fmt.Fprint(w, "Unauthorized")
+		var err error = &op.Error{Status: http.StatusUnauthorized, Message: "Unauthorized"}
+		if token := op.TokenOf(r.Header); token != "" {
+			err = s.Guard.Admit(r.Context(), &op.Envelope{AuthToken: token}, op.Access{Scope: op.ScopeKnown})
+		}
+		if err != nil {
+			status, message := op.Status(err)
+			w.WriteHeader(status)
+			fmt.Fprint(w, message)
 			return
 		}
 		api.ServeHTTP(w, r)

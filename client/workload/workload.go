@@ -20,6 +20,8 @@ type Steps struct {
 	Variable func(ctx context.Context, req *op.VariableRequest, missing func() bool) (*model.Variable, error)
 	// API is the agent's HTTP API.
 	API http.Handler
+	// Guard keeps callers without a valid token from it.
+	Guard op.Guard
 	// Vaults holds the enabled clusters, by name.
 	Vaults map[string]*vault.Cluster
 }

@@ -104,10 +104,18 @@ func (a *agent) startParts(c *config.Config, root hclog.Logger) (err error) {
 		caller = a.client // it answers for its own node even without a leader
 	}
 	logger := root.Named("http")
-	api := httpapi.New(httpapi.Config{Caller: caller, Agent: a, Metrics: a.metrics, Gossip: a.gossip(), Region: c.Region, Logger: logger})
+	api := httpapi.New(httpapi.Config{Caller: caller, Guard: a.guard(), Agent: a, Metrics: a.metrics, Gossip: a.gossip(), Region: c.Region, Logger: logger})
 	a.api.set(api)
 	a.onStop(a.http.serve(api, c, a.tls.HTTPSListener, logger))
 	return nil
+}
+
+// guard prefers the server, which has no cache to be behind.
+func (a *agent) guard() op.Guard {
+	if a.server != nil {
+		return a.server
+	}
+	return a.client
 }
 
 func (a *agent) onStop(undo func() error) { a.undo = append(a.undo, undo) }

@@ -46,6 +46,7 @@ func (a *agent) startClient(c *config.Config, dirs dirs, logger hclog.Logger) er
 		API: a.api, Templates: templateConfig(c), Consul: a.clientConsul(c),
 		Metrics:           clientMetrics(&c.Telemetry),
 		Network:           networkConfig(from),
+		ACL:               client.ACLConfig{Enabled: c.ACL.Enabled, TTL: min(c.ACL.TokenTTL.Value(), c.ACL.PolicyTTL.Value(), c.ACL.RoleTTL.Value())},
 		DisableRemoteExec: from.DisableRemoteExec,
 		Logger:            logger,
 	}
@@ -56,7 +57,7 @@ func (a *agent) startClient(c *config.Config, dirs dirs, logger hclog.Logger) er
 		return err
 	}
 	if a.server != nil {
-		to.Local = a.server
+		to.Local, to.ACL.TTL = a.server, 0 // asking costs a function call
 	}
 	if a.client, err = client.New(to); err != nil {
 		return err

@@ -53,6 +53,11 @@ func (a *agent) serverConfig(c *config.Config, dirs dirs, logger hclog.Logger) n
 	to.Events = nomad.EventConfig{Enabled: *s.EnableEventBroker, BufferSize: *s.EventBufferSize}
 
 	to.SkipDispatchedSummaries = c.Telemetry.DisableDispatchedJobSummaryMetrics
+	to.ACL.Enabled = c.ACL.Enabled
+	override(&to.ACL.TokenLifetimes.Min, c.ACL.TokenMinExpirationTTL.Value())
+	override(&to.ACL.TokenLifetimes.Max, c.ACL.TokenMaxExpirationTTL.Value())
+	to.GC.Ages.Token = s.ACLTokenGCThreshold.Or(to.GC.Ages.Token)
+
 	to.OIDCIssuer = s.OIDCIssuer
 	to.Vaults = vaultsForServer(c)
 	to.Schedulers = valueOr(s.NumSchedulers, to.Schedulers)

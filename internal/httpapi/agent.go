@@ -40,10 +40,10 @@ type Self struct {
 
 func agentRoutes() []route {
 	return []route{
-		{http.MethodGet, "/v1/agent/self", func(r *request) (any, error) { return r.Agent.Self(r.in.Context()) }},
+		{http.MethodGet, "/v1/agent/self", guarded(op.AgentRead, func(r *request) (any, error) { return r.Agent.Self(r.in.Context()) })},
 		{http.MethodGet, "/v1/agent/health", agentHealth},
-		{http.MethodGet, "/v1/agent/servers", onClientOnly(listServers)},
-		{http.MethodPut, "/v1/agent/servers", onClientOnly(setServers)},
+		{http.MethodGet, "/v1/agent/servers", guarded(op.AgentRead, onClientOnly(listServers))},
+		{http.MethodPut, "/v1/agent/servers", guarded(op.AgentWrite, onClientOnly(setServers))},
 		get("/v1/agent/members", op.ListMembers, optionsOnly, whole),
 	}
 }

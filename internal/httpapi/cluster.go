@@ -24,12 +24,12 @@ type Gossip interface {
 
 func clusterRoutes() []route {
 	return []route{
-		{http.MethodPut, "/v1/agent/join", onServerOnly(join)},
-		{http.MethodPut, "/v1/agent/force-leave", onServerOnly(forceLeave)},
-		{http.MethodGet, "/v1/agent/keyring/list", onServerOnly(func(r *request) (any, error) { return r.Gossip.ListKeys() })},
-		{http.MethodPut, "/v1/agent/keyring/install", onServerOnly(changeKey(Gossip.InstallKey))},
-		{http.MethodPut, "/v1/agent/keyring/use", onServerOnly(changeKey(Gossip.UseKey))},
-		{http.MethodPut, "/v1/agent/keyring/remove", onServerOnly(changeKey(Gossip.RemoveKey))},
+		{http.MethodPut, "/v1/agent/join", onServerOnly(join)}, // open, since there is no token before there is a cluster
+		{http.MethodPut, "/v1/agent/force-leave", guarded(op.AgentWrite, onServerOnly(forceLeave))},
+		{http.MethodGet, "/v1/agent/keyring/list", guarded(op.AgentWrite, onServerOnly(func(r *request) (any, error) { return r.Gossip.ListKeys() }))},
+		{http.MethodPut, "/v1/agent/keyring/install", guarded(op.AgentWrite, onServerOnly(changeKey(Gossip.InstallKey)))},
+		{http.MethodPut, "/v1/agent/keyring/use", guarded(op.AgentWrite, onServerOnly(changeKey(Gossip.UseKey)))},
+		{http.MethodPut, "/v1/agent/keyring/remove", guarded(op.AgentWrite, onServerOnly(changeKey(Gossip.RemoveKey)))},
 
 		get("/v1/operator/raft/configuration", op.GetRaftConfig, optionsOnly, whole),
 		del("/v1/operator/raft/peer", op.RemoveRaftPeer, peerToRemove, nothing),

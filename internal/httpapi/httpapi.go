@@ -26,6 +26,7 @@ import (
 type Config struct {
 	Caller  op.Caller
 	Agent   Agent
+	Guard   op.Guard // for the routes that are no operation
 	Metrics Metrics
 	Gossip  Gossip // nil unless the agent is a server
 	Region  string // for the requests that name none

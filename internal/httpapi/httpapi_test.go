@@ -32,6 +32,8 @@ type loneServer struct{ Agent }
 func (loneServer) NodeID() string                        { return "" }
 func (loneServer) Health(context.Context) map[Role]error { return map[Role]error{RoleServer: nil} }
 
+func (loneServer) Admit(context.Context, *op.Envelope, op.Access) error { return nil }
+
 type fixture struct {
 	op.Mux
 	last op.Request
@@ -46,7 +48,7 @@ func answer[Req op.Request, Reply any](f *fixture, o op.Op[Req, Reply], reply Re
 }
 
 func (f *fixture) handler() http.Handler {
-	return New(Config{Caller: &f.Mux, Agent: loneServer{}, Region: "home", Logger: hclog.NewNullLogger()})
+	return New(Config{Caller: &f.Mux, Agent: loneServer{}, Guard: loneServer{}, Region: "home", Logger: hclog.NewNullLogger()})
 }
 
 func (f *fixture) send(req *http.Request) *httptest.ResponseRecorder {
@@ -85,8 +87,8 @@ func TestStatusesAndBodies(t *testing.T) {
 		{"DELETE /v1/jobs", 405, "Invalid method"},
 		{"GET /v1/job/a/plan", 405, "Invalid method"},
 		{"GET /v1/quotas", 501, "Drover does not implement GET /v1/quotas"},
-		{"PUT /v1/acl/bootstrap", 400, "ACL support disabled"},
-		{"GET /v1/acl/policy/a", 400, "ACL support disabled"},
+		{"GET /v1/acl/policy/", 400, "Missing Policy Name"},
+		{`PUT /v1/acl/token {"ExpirationTTL":"soon"}`, 400, `ExpirationTTL: time: invalid duration "soon"`},
 		{"GET /v1/nodes?os=x", 400, `Failed to parse value of "os" as a bool`},
 		{"GET /v1/client/fs/logs/a?task=t&type=stdout&follow=x", 400, `Failed to parse value of "follow" as a bool`},
 		{"GET /v1/jobs?index=x", 400, "Invalid index"},

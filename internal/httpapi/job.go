@@ -15,7 +15,7 @@ func jobRoutes() []route {
 	return []route{
 		get("/v1/jobs", op.ListJobs, jobQuery, jobStubs),
 		put("/v1/jobs", op.RegisterJob, jobRegistration, whole),
-		{http.MethodPut, "/v1/jobs/parse", parseJob},
+		{http.MethodPut, "/v1/jobs/parse", guarded(op.JobParsing, parseJob)},
 		put("/v1/validate/job", op.ValidateJob, jobValidation, whole),
 
 		get("/v1/job/{id...}", op.GetJob, namedJob, wholeJob),

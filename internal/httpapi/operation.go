@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/drover-sched/drover/internal/model"
@@ -67,15 +66,7 @@ func (r *request) addOptions(req op.Request) error {
 	return r.fault
 }
 
-func (r *request) token() model.Credential {
-	if token := strings.TrimSpace(r.in.Header.Get("X-Nomad-Token")); token != "" {
-		return model.Credential(token)
-	}
-	if scheme, token, _ := strings.Cut(r.in.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		return model.Credential(strings.TrimSpace(token))
-	}
-	return ""
-}
+func (r *request) token() model.Credential { return op.TokenOf(r.in.Header) }
 
 func (r *request) queryOptions(head op.Envelope) op.QueryOptions {
 	parseInt32 := func(text string) (int64, error) { return strconv.ParseInt(text, 10, 32) }

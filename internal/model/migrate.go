@@ -1,6 +1,7 @@
 package model
 
 import (
+	"crypto/subtle"
 	"encoding/base64"
 
 	"golang.org/x/crypto/blake2b"
@@ -20,4 +21,10 @@ func (n *Node) MigrateToken(allocID string) (Credential, error) {
 	}
 	hash.Write([]byte(allocID))
 	return Credential(base64.URLEncoding.EncodeToString(hash.Sum(nil))), nil
+}
+
+// IsMigrateToken reports whether a token is the MigrateToken of that allocation.
+func (n *Node) IsMigrateToken(token Credential, allocID string) bool {
+	want, err := n.MigrateToken(allocID)
+	return err == nil && subtle.ConstantTimeCompare([]byte(token), []byte(want)) == 1
 }

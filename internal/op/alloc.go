@@ -4,13 +4,13 @@ import "github.com/drover-sched/drover/internal/model"
 
 // Allocations.
 var (
-	ListAllocs = read[*AllocListRequest, AllocListReply]("Alloc.List", inNamespace(CapReadJob))
-	GetAlloc   = read[*AllocRequest, AllocReply]("Alloc.GetAlloc", inNamespace(CapReadJob))
+	ListAllocs = read[*AllocListRequest, AllocListReply]("Alloc.List", inNamespace(CapReadJob).filtered())
+	GetAlloc   = read[*AllocRequest, AllocReply]("Alloc.GetAlloc", inNamespace(CapReadJob).orNode())
 	StopAlloc  = write[*AllocStopRequest, AllocStopReply]("Alloc.Stop", inNamespace(CapAllocLifecycle))
 
 	SignalAlloc      = onNode[*AllocSignalRequest, WriteMeta]("ClientAllocations.Signal", "Allocations.Signal", inNamespace(CapAllocLifecycle))
 	RestartAlloc     = onNode[*AllocRestartRequest, WriteMeta]("ClientAllocations.Restart", "Allocations.Restart", inNamespace(CapAllocLifecycle))
-	CollectAlloc     = onNode[*OnAlloc, WriteMeta]("ClientAllocations.GarbageCollect", "Allocations.GarbageCollect", inNamespace(CapSubmitJob))
+	CollectAlloc     = onNode[*OnAlloc, WriteMeta]("ClientAllocations.GarbageCollect", "Allocations.GarbageCollect", inNamespace(CapCollectAlloc))
 	CollectAllAllocs = onNode[*OnNode, WriteMeta]("ClientAllocations.GarbageCollectAll", "Allocations.GarbageCollectAll", nodeWrite)
 )
 

@@ -4,16 +4,16 @@ import "github.com/drover-sched/drover/internal/model"
 
 // Deployments.
 var (
-	ListDeployments       = read[*QueryOptions, DeploymentListReply]("Deployment.List", inNamespace(CapReadJob))
+	ListDeployments       = read[*QueryOptions, DeploymentListReply]("Deployment.List", inNamespace(CapReadJob).filtered())
 	GetDeployment         = read[*DeploymentRequest, DeploymentReply]("Deployment.GetDeployment", inNamespace(CapReadJob))
 	DeploymentAllocations = read[*DeploymentRequest, AllocListReply]("Deployment.Allocations", inNamespace(CapReadJob))
 	JobDeployments        = read[*JobRequest, DeploymentListReply]("Job.Deployments", inNamespace(CapReadJob))
 	LatestDeployment      = read[*JobRequest, DeploymentReply]("Job.LatestDeployment", inNamespace(CapReadJob))
 
-	FailDeployment    = write[*DeploymentWriteRequest, DeploymentUpdateReply]("Deployment.Fail", inNamespace(CapSubmitJob))
-	PauseDeployment   = write[*DeploymentPauseRequest, DeploymentUpdateReply]("Deployment.Pause", inNamespace(CapSubmitJob))
-	PromoteDeployment = write[*DeploymentPromoteRequest, DeploymentUpdateReply]("Deployment.Promote", inNamespace(CapSubmitJob))
-	SetAllocHealth    = write[*AllocHealthRequest, DeploymentUpdateReply]("Deployment.SetAllocHealth", inNamespace(CapSubmitJob))
+	FailDeployment    = write[*DeploymentWriteRequest, DeploymentUpdateReply]("Deployment.Fail", inNamespace(CapFailDeployment))
+	PauseDeployment   = write[*DeploymentPauseRequest, DeploymentUpdateReply]("Deployment.Pause", inNamespace(CapPauseDeployment))
+	PromoteDeployment = write[*DeploymentPromoteRequest, DeploymentUpdateReply]("Deployment.Promote", inNamespace(CapPromoteDeployment))
+	SetAllocHealth    = write[*AllocHealthRequest, DeploymentUpdateReply]("Deployment.SetAllocHealth", inNamespace(CapSetAllocHealth))
 )
 
 type DeploymentRequest struct {

@@ -4,7 +4,7 @@ import "github.com/drover-sched/drover/internal/model"
 
 // Taking a node out of service. A node may also drain itself.
 var (
-	UpdateDrain       = write[*DrainRequest, NodeChangeReply]("Node.UpdateDrain", nodeWrite)
+	UpdateDrain       = write[*DrainRequest, NodeChangeReply]("Node.UpdateDrain", nodeWrite.orNode())
 	UpdateEligibility = write[*EligibilityRequest, NodeChangeReply]("Node.UpdateEligibility", nodeWrite)
 )
 

@@ -1,6 +1,8 @@
 package op
 
 import (
+	"net/http"
+	"strings"
 	"time"
 
 	"github.com/drover-sched/drover/internal/model"
@@ -48,6 +50,17 @@ type Envelope struct {
 	Namespace string // a server reads an empty one as the default
 	AuthToken model.Credential
 	Forwarded bool // by another server
+}
+
+// TokenOf returns the AuthToken that an HTTP request carries, or "".
+func TokenOf(h http.Header) model.Credential {
+	if token := strings.TrimSpace(h.Get("X-Nomad-Token")); token != "" {
+		return model.Credential(token)
+	}
+	if scheme, token, _ := strings.Cut(h.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return model.Credential(strings.TrimSpace(token))
+	}
+	return ""
 }
 
 // Head returns the envelope.

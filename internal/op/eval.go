@@ -4,8 +4,8 @@ import "github.com/drover-sched/drover/internal/model"
 
 // Evaluations.
 var (
-	ListEvals       = read[*EvalListRequest, EvalListReply]("Eval.List", inNamespace(CapReadJob))
-	CountEvals      = read[*QueryOptions, EvalCountReply]("Eval.Count", inNamespace(CapReadJob))
+	ListEvals       = read[*EvalListRequest, EvalListReply]("Eval.List", inNamespace(CapReadJob).filtered())
+	CountEvals      = read[*QueryOptions, EvalCountReply]("Eval.Count", inNamespace(CapReadJob).filtered())
 	GetEval         = read[*EvalRequest, EvalReply]("Eval.GetEval", inNamespace(CapReadJob))
 	EvalAllocations = read[*EvalRequest, AllocListReply]("Eval.Allocations", inNamespace(CapReadJob))
 )

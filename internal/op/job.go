@@ -8,13 +8,13 @@ import (
 
 // Jobs.
 var (
-	RegisterJob   = write[*JobRegisterRequest, JobRegisterReply]("Job.Register", inNamespace(CapSubmitJob))
-	DeregisterJob = write[*JobDeregisterRequest, JobRegisterReply]("Job.Deregister", inNamespace(CapSubmitJob))
-	EvaluateJob   = write[*JobEvaluateRequest, JobRegisterReply]("Job.Evaluate", inNamespace(CapSubmitJob))
-	PlanJob       = write[*JobPlanRequest, JobPlanReply]("Job.Plan", inNamespace(CapSubmitJob))
+	RegisterJob   = write[*JobRegisterRequest, JobRegisterReply]("Job.Register", inNamespace(CapRegisterJob))
+	DeregisterJob = write[*JobDeregisterRequest, JobRegisterReply]("Job.Deregister", inNamespace(CapDeregisterJob))
+	EvaluateJob   = write[*JobEvaluateRequest, JobRegisterReply]("Job.Evaluate", inNamespace(CapEvaluateJob))
+	PlanJob       = write[*JobPlanRequest, JobPlanReply]("Job.Plan", inNamespace(CapPlanJob))
 	ValidateJob   = write[*JobValidateRequest, JobValidateReply]("Job.Validate", inNamespace(CapReadJob))
 
-	ListJobs         = read[*JobListRequest, JobListReply]("Job.List", inNamespace(CapListJobs))
+	ListJobs         = read[*JobListRequest, JobListReply]("Job.List", inNamespace(CapListJobs).filtered())
 	GetJob           = read[*JobRequest, JobReply]("Job.GetJob", inNamespace(CapReadJob))
 	GetJobVersions   = read[*JobVersionsRequest, JobVersionsReply]("Job.GetJobVersions", inNamespace(CapReadJob))
 	GetJobSubmission = read[*JobSubmissionRequest, JobSubmissionReply]("Job.GetJobSubmission", inNamespace(CapReadJob))

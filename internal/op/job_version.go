@@ -4,9 +4,9 @@ import "github.com/drover-sched/drover/internal/model"
 
 // The versions of a job.
 var (
-	RevertJob       = write[*JobRevertRequest, JobRegisterReply]("Job.Revert", inNamespace(CapSubmitJob))
-	SetJobStability = write[*JobStabilityRequest, WriteMeta]("Job.Stable", inNamespace(CapSubmitJob))
-	TagJobVersion   = write[*JobTagRequest, JobTagReply]("Job.TagVersion", inNamespace(CapSubmitJob))
+	RevertJob       = write[*JobRevertRequest, JobRegisterReply]("Job.Revert", inNamespace(CapRevertJob))
+	SetJobStability = write[*JobStabilityRequest, WriteMeta]("Job.Stable", inNamespace(CapStableJob))
+	TagJobVersion   = write[*JobTagRequest, JobTagReply]("Job.TagVersion", inNamespace(CapTagJobVersion))
 )
 
 type JobRevertRequest struct {

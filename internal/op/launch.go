@@ -3,7 +3,7 @@ package op
 // Launching the children of periodic and parameterized jobs, and clearing up after them.
 var (
 	DispatchJob   = write[*JobDispatchRequest, JobDispatchReply]("Job.Dispatch", inNamespace(CapDispatchJob))
-	ForcePeriodic = write[*PeriodicForceRequest, PeriodicForceReply]("Periodic.Force", inNamespace(CapSubmitJob))
+	ForcePeriodic = write[*PeriodicForceRequest, PeriodicForceReply]("Periodic.Force", inNamespace(CapForcePeriodic))
 
 	CollectGarbage     = write[*QueryOptions, Empty]("System.GarbageCollect", Access{Scope: ScopeManagement})
 	ReconcileSummaries = write[*QueryOptions, WriteMeta]("System.ReconcileJobSummaries", Access{Scope: ScopeManagement})

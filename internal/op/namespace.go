@@ -4,7 +4,7 @@ import "github.com/drover-sched/drover/internal/model"
 
 // Namespaces. A token sees those in which it has any capability.
 var (
-	ListNamespaces   = read[*QueryOptions, NamespaceListReply]("Namespace.ListNamespaces", Access{Scope: ScopeNamespace})
+	ListNamespaces   = read[*QueryOptions, NamespaceListReply]("Namespace.ListNamespaces", known.filtered())
 	GetNamespace     = read[*NamespaceRequest, NamespaceReply]("Namespace.GetNamespace", Access{Scope: ScopeNamespace})
 	UpsertNamespaces = write[*NamespaceUpsertRequest, WriteMeta]("Namespace.UpsertNamespaces", Access{Scope: ScopeManagement})
 	DeleteNamespaces = write[*NamespaceDeleteRequest, WriteMeta]("Namespace.DeleteNamespaces", Access{Scope: ScopeManagement})

@@ -5,8 +5,8 @@ import "github.com/drover-sched/drover/internal/model"
 // Nodes, as users see them.
 var (
 	ListNodes       = read[*NodeListRequest, NodeListReply]("Node.List", nodeRead)
-	GetNode         = read[*NodeRequest, NodeReply]("Node.GetNode", nodeRead)
-	NodeAllocations = read[*NodeRequest, AllocsReply]("Node.GetAllocs", nodeRead)
+	GetNode         = read[*NodeRequest, NodeReply]("Node.GetNode", nodeRead.orNode())
+	NodeAllocations = read[*NodeRequest, AllocsReply]("Node.GetAllocs", nodeRead.filtered())
 	EvaluateNode    = write[*NodeWriteRequest, NodeUpdateReply]("Node.Evaluate", nodeWrite)
 	PurgeNode       = write[*NodeWriteRequest, NodeUpdateReply]("Node.Deregister", nodeWrite)
 )

@@ -4,9 +4,9 @@ import "github.com/drover-sched/drover/internal/model"
 
 // Node pools.
 var (
-	ListNodePools   = read[*QueryOptions, NodePoolListReply]("NodePool.List", inNodePool(CapRead))
+	ListNodePools   = read[*QueryOptions, NodePoolListReply]("NodePool.List", known.filtered())
 	GetNodePool     = read[*NodePoolRequest, NodePoolReply]("NodePool.GetNodePool", inNodePool(CapRead))
-	NodePoolJobs    = read[*NodePoolJobsRequest, JobListReply]("NodePool.ListJobs", inNodePool(CapRead))
+	NodePoolJobs    = read[*NodePoolJobsRequest, JobListReply]("NodePool.ListJobs", inNodePool(CapRead).filtered())
 	NodePoolNodes   = read[*NodePoolNodesRequest, NodeListReply]("NodePool.ListNodes", inNodePool(CapRead))
 	UpsertNodePools = write[*NodePoolUpsertRequest, WriteMeta]("NodePool.UpsertNodePools", inNodePool(CapWrite))
 	DeleteNodePools = write[*NodePoolDeleteRequest, WriteMeta]("NodePool.DeleteNodePools", inNodePool(CapDelete))

@@ -6,7 +6,7 @@ import "github.com/drover-sched/drover/internal/model"
 var (
 	ScaleJob            = write[*JobScaleRequest, JobRegisterReply]("Job.Scale", inNamespace(CapScaleJob))
 	JobScaleStatus      = read[*JobRequest, JobScaleStatusReply]("Job.ScaleStatus", inNamespace(CapReadJobScaling))
-	ListScalingPolicies = read[*ScalingPolicyListRequest, ScalingPolicyListReply]("Scaling.ListPolicies", inNamespace(CapListScalingPolicies))
+	ListScalingPolicies = read[*ScalingPolicyListRequest, ScalingPolicyListReply]("Scaling.ListPolicies", inNamespace(CapListScalingPolicies).filtered())
 	GetScalingPolicy    = read[*ScalingPolicyRequest, ScalingPolicyReply]("Scaling.GetPolicy", inNamespace(CapReadScalingPolicy))
 )
 

@@ -9,15 +9,18 @@ import (
 // CapDeleteService lets a user delete a registration. A node may always delete its own.
 const CapDeleteService Capability = "delete-service-registration"
 
+// CapReadServices is no word of a policy. It comes with CapReadJob, and every workload has it.
+const CapReadServices Capability = "read services"
+
 // ErrNoSuchService answers DeleteService. Clients match its text, and take it for success.
 var ErrNoSuchService = errors.New("service registration not found")
 
 // The catalogue of services, and their checks.
 var (
 	RegisterServices = write[*ServicesRegisterRequest, WriteMeta]("ServiceRegistration.Upsert", nodeItself)
-	DeleteService    = write[*ServiceDeleteRequest, WriteMeta]("ServiceRegistration.DeleteByID", inNamespace(CapDeleteService))
-	ListServices     = read[*QueryOptions, ServiceListReply]("ServiceRegistration.List", inNamespace(CapReadJob))
-	GetService       = read[*ServiceRequest, ServicesReply]("ServiceRegistration.GetService", inNamespace(CapReadJob))
+	DeleteService    = write[*ServiceDeleteRequest, WriteMeta]("ServiceRegistration.DeleteByID", inNamespace(CapDeleteService).orNode())
+	ListServices     = read[*QueryOptions, ServiceListReply]("ServiceRegistration.List", inNamespace(CapReadServices).filtered())
+	GetService       = read[*ServiceRequest, ServicesReply]("ServiceRegistration.GetService", inNamespace(CapReadServices))
 	JobServices      = read[*JobRequest, ServicesReply]("Job.GetServiceRegistrations", inNamespace(CapReadJob))
 	AllocServices    = read[*AllocRequest, ServicesReply]("Alloc.GetServiceRegistrations", inNamespace(CapReadJob))
 

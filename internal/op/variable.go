@@ -2,20 +2,17 @@ package op
 
 import "github.com/drover-sched/drover/internal/model"
 
-// What a policy may grant on the variables at a path. ApplyVariable needs the
-// capability that goes with its action: write, or destroy for a deletion.
-const (
-	CapListVariables  Capability = "variables:list"
-	CapReadVariables  Capability = "variables:read"
-	CapWriteVariables Capability = "variables:write"
-)
+// CapDestroy is what ApplyVariable needs for a deletion, in place of CapWrite.
+const CapDestroy Capability = "destroy"
+
+func onVariables(needs Capability) Access { return Access{Scope: ScopeVariables, Needs: needs} }
 
 // Variables and their locks.
 var (
-	ListVariables = read[*QueryOptions, VariableListReply]("Variables.List", inNamespace(CapListVariables))
-	GetVariable   = read[*VariableRequest, VariableReply]("Variables.Read", inNamespace(CapReadVariables))
-	ApplyVariable = write[*VariableApplyRequest, VariableApplyReply]("Variables.Apply", inNamespace(CapWriteVariables))
-	RenewLock     = write[*LockRenewRequest, LockRenewReply]("Variables.RenewLock", inNamespace(CapWriteVariables))
+	ListVariables = read[*QueryOptions, VariableListReply]("Variables.List", known.filtered())
+	GetVariable   = read[*VariableRequest, VariableReply]("Variables.Read", onVariables(CapRead))
+	ApplyVariable = write[*VariableApplyRequest, VariableApplyReply]("Variables.Apply", onVariables(CapWrite))
+	RenewLock     = write[*LockRenewRequest, LockRenewReply]("Variables.RenewLock", onVariables(CapWrite))
 )
 
 type VariableListReply struct {

@@ -9,7 +9,6 @@ import (
 // The identities of tasks.
 var (
 	SignIdentities = read[*SignRequest, SignReply]("Alloc.SignIdentities", nodeItself)
-	WhoAmI         = local[*QueryOptions, WhoAmIReply]("ACL.WhoAmI", anyone)
 	GetOIDCConfig  = local[*QueryOptions, OIDCConfigReply]("Keyring.GetConfig", anyone)
 )
 
@@ -51,28 +50,6 @@ type SignedIdentity struct {
 type RejectedIdentity struct {
 	TaskIdentity
 	Reason string
-}
-
-// WhoAmIReply says whose the request's token is.
-type WhoAmIReply struct {
-	QueryMeta
-	Identity *Bearer
-}
-
-// Bearer has Claims for a task's identity, and an ACLToken for anything else.
-type Bearer struct {
-	ACLToken *BearerToken
-	Claims   *BearerClaims
-}
-
-type BearerToken struct {
-	AccessorID string
-}
-
-type BearerClaims struct {
-	Namespace, JobID, AllocationID, TaskName string
-	Subject, ID                              string
-	Audience                                 []string
 }
 
 // OIDCConfigReply has no document unless the servers have an issuer.

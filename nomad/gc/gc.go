@@ -1,5 +1,5 @@
 // Package gc is the leader duty that collects finished jobs, evaluations,
-// allocations, deployments and nodes. The state store says what is garbage;
+// allocations, deployments, nodes and expired tokens. The state store says what is garbage;
 // this package sweeps it in entries small enough not to hold up other writes.
 package gc
 
@@ -18,7 +18,7 @@ const maxRows = 512
 
 // Ages say how long each kind of object stays after its last change. With the zero value, none does.
 type Ages struct {
-	Job, Eval, BatchEval, Deployment, Node time.Duration
+	Job, Eval, BatchEval, Deployment, Node, Token time.Duration
 }
 
 // Config says when to sweep, and what.
@@ -31,7 +31,7 @@ type Config struct {
 func DefaultConfig() Config {
 	return Config{
 		Interval: 5 * time.Minute,
-		Ages:     Ages{Job: 4 * time.Hour, Eval: time.Hour, BatchEval: 24 * time.Hour, Deployment: time.Hour, Node: 24 * time.Hour},
+		Ages:     Ages{Job: 4 * time.Hour, Eval: time.Hour, BatchEval: 24 * time.Hour, Deployment: time.Hour, Node: 24 * time.Hour, Token: time.Hour},
 	}
 }
 
@@ -67,6 +67,9 @@ func Sweep(ctx context.Context, store *state.Store, log state.Log, ages Ages, no
 			batch.Jobs, rows = nil, 0
 		}
 	}
+	if err := sweepTokens(ctx, store, log, now.Add(-ages.Token)); err != nil {
+		return err
+	}
 	return sweepNodes(ctx, store, log, batch.Cutoffs.Node)
 }
 
@@ -85,6 +88,19 @@ func sweepNodes(ctx context.Context, store *state.Store, log state.Log, cutoff t
 	}
 	for batch := range slices.Chunk(ids, maxRows) {
 		if _, _, err := state.Commit(ctx, log, state.CollectNodes{NodeIDs: batch, Cutoff: cutoff}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func sweepTokens(ctx context.Context, store *state.Store, log state.Log, cutoff time.Time) error {
+	var ids []string
+	for token := range store.Read().ExpiredACLTokens(cutoff) {
+		ids = append(ids, token.AccessorID)
+	}
+	for batch := range slices.Chunk(ids, maxRows) {
+		if _, _, err := state.Commit(ctx, log, state.DeleteACLTokens{AccessorIDs: batch, SkipMissing: true}); err != nil {
 			return err
 		}
 	}

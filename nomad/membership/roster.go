@@ -2,6 +2,8 @@ package membership
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"net"
 	"slices"
 	"strconv"
@@ -41,6 +43,8 @@ type Server struct {
 	Format     int // the newest state.Format that it reads
 	Expect     int // its bootstrap_expect
 	Status     Status
+	// PassDigest is that of a secret which the server shows to the others. Only a member of the pool can publish one.
+	PassDigest string
 
 	// RPCAddr is where clients reach it.
 	RPCAddr string
@@ -60,6 +64,7 @@ func (s Server) tags() map[string]string {
 	tags := map[string]string{
 		"role": role, "id": string(s.ID), "region": s.Region, "dc": s.Datacenter, "rpc_addr": host, "port": port,
 		"vsn": "1", "raft_vsn": RaftProtocol, "build": s.Version, "revision": version.Revision, "format": strconv.Itoa(s.Format),
+		"pass_digest": s.PassDigest,
 	}
 	if s.Expect > 0 {
 		tags["expect"] = strconv.Itoa(s.Expect)
@@ -73,7 +78,7 @@ func (s Server) tags() map[string]string {
 func serverOf(m serf.Member) Server {
 	s := Server{
 		ID: raft.ServerID(m.Tags["id"]), Name: m.Name, Region: m.Tags["region"], Datacenter: m.Tags["dc"], Version: m.Tags["build"],
-		RPCAddr: net.JoinHostPort(m.Tags["rpc_addr"], m.Tags["port"]),
+		RPCAddr: net.JoinHostPort(m.Tags["rpc_addr"], m.Tags["port"]), PassDigest: m.Tags["pass_digest"],
 	}
 	s.PeerAddr = PeerAddr(m.Addr, s.RPCAddr)
 	s.Format, _ = strconv.Atoi(m.Tags["format"]) // 0 if absent
@@ -91,6 +96,18 @@ func serverOf(m serf.Member) Server {
 
 // Servers is a list in the order of IDs, which must not be changed.
 type Servers []Server
+
+// DigestOf returns the PassDigest of a pass.
+func DigestOf(pass string) string {
+	sum := sha256.Sum256([]byte(pass))
+	return hex.EncodeToString(sum[:16])
+}
+
+// Vouch reports whether a pass is that of one of the servers.
+func (s Servers) Vouch(pass string) bool {
+	digest := DigestOf(pass)
+	return slices.ContainsFunc(s, func(server Server) bool { return server.PassDigest == digest })
+}
 
 // Find returns the server with that ID.
 func (all Servers) Find(id raft.ServerID) (Server, bool) {

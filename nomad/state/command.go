@@ -63,6 +63,16 @@ var kinds = []kind{
 	kindOf[AcquireLock]("variable.lock"),
 	kindOf[ReleaseLock]("variable.unlock"),
 
+	kindOf[BootstrapACLs]("acl.bootstrap"),
+	kindOf[UpsertACLPolicies]("acl_policy.upsert"),
+	kindOf[DeleteACLPolicies]("acl_policy.delete"),
+	kindOf[UpsertACLRoles]("acl_role.upsert"),
+	kindOf[DeleteACLRoles]("acl_role.delete"),
+	kindOf[UpsertACLTokens]("acl_token.upsert"),
+	kindOf[DeleteACLTokens]("acl_token.delete"),
+	kindOf[IssueOneTimeToken]("one_time_token.issue"),
+	kindOf[ExchangeOneTimeToken]("one_time_token.exchange"),
+
 	kindOf[RegisterServices]("service.register"),
 	kindOf[DeleteService]("service.delete"),
 

@@ -34,6 +34,11 @@ var tables = []anyTable{
 	volumeClaimTable,
 	rootKeyTable,
 	variableTable,
+	aclPolicyTable,
+	aclRoleTable,
+	aclTokenTable,
+	oneTimeTokenTable,
+	aclBootstrapTable,
 }
 
 // anyTable is a table whose row type does not matter.

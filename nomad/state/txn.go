@@ -35,6 +35,9 @@ type Changes struct {
 	Variables   []Change[model.SealedVariable]
 	Services    []Change[model.ServiceRegistration]
 	NodePools   []Change[model.NodePool]
+	ACLPolicies []Change[model.ACLPolicy]
+	ACLRoles    []Change[model.ACLRole]
+	ACLTokens   []Change[model.ACLToken]
 
 	// Settings is set if the scheduler's configuration or a node pool changed.
 	Settings bool

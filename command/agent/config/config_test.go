@@ -139,7 +139,7 @@ func TestUnsupported(t *testing.T) {
 		{text: aClient + `ui { enabled = true }`, warning: "0.hcl:3: ui.enabled: has no effect"},
 		{text: aClient + `plugin "nvidia" {}`, warning: "plugin.nvidia"},
 		{text: aClient + `vault { token = "t" }`, warning: "vault.token"},
-		{text: aClient + `acl { enabled = true }`, refusal: "0.hcl:3: acl.enabled"},
+		{text: aClient + `audit { enabled = true }`, refusal: "0.hcl:3: audit.enabled"},
 		{text: aClient + `client { server_join { retry_join = ["provider=aws"] } }`, refusal: "provider="},
 		{text: aServer + `server { retry_join = ["provider=aws"] }`, refusal: "server.retry_join"},
 		{text: aServer + `keyring "awskms" {}`, refusal: "keyring.awskms"},

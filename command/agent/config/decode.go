@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/drover-sched/drover/internal/document"
 )
 
 // maxErrors bounds the mistakes reported for one file.
@@ -17,14 +19,14 @@ const maxErrors = 20
 type record struct {
 	// set holds each key that has been given a value other than zero, by its
 	// dotted path. Labels and map keys are part of a path.
-	set map[string]origin
+	set map[string]document.Origin
 	// unknown holds the keys that loose blocks let pass.
-	unknown map[string]origin
+	unknown map[string]document.Origin
 }
 
-func note(paths *map[string]origin, path string, at origin) {
+func note(paths *map[string]document.Origin, path string, at document.Origin) {
 	if *paths == nil {
-		*paths = map[string]origin{}
+		*paths = map[string]document.Origin{}
 	}
 	(*paths)[path] = at
 }
@@ -71,9 +73,9 @@ type decoder struct {
 
 func (d *decoder) err() error { return errors.Join(d.errs...) }
 
-func (d *decoder) fail(n *node, p place, format string, args ...any) {
+func (d *decoder) fail(n *document.Node, p place, format string, args ...any) {
 	if len(d.errs) < maxErrors {
-		d.errs = append(d.errs, n.at.wrap(fmt.Errorf("%s: %s", printable(p.path), fmt.Sprintf(format, args...))))
+		d.errs = append(d.errs, n.At.Wrap(fmt.Errorf("%s: %s", printable(p.path), fmt.Sprintf(format, args...))))
 	}
 }
 
@@ -85,9 +87,9 @@ func printable(path string) string {
 	return path
 }
 
-func (d *decoder) decode(v reflect.Value, n *node, p place) {
+func (d *decoder) decode(v reflect.Value, n *document.Node, p place) {
 	switch t := v.Type(); {
-	case n.kind == kindNull:
+	case n.Kind == document.Null:
 	case t == reflect.TypeFor[Freeform]():
 		d.freeform(v, n, p)
 	case t.Kind() == reflect.Pointer && t.Elem().Kind() == reflect.Struct:
@@ -115,25 +117,25 @@ func (d *decoder) decode(v reflect.Value, n *node, p place) {
 	}
 }
 
-func (d *decoder) members(n *node, p place) []*node {
-	members, ok := n.members()
+func (d *decoder) members(n *document.Node, p place) []*document.Node {
+	members, ok := n.Members()
 	if !ok {
-		d.fail(n, p, "must be a block, not %s", n.kind)
+		d.fail(n, p, "must be a block, not %s", n.Kind)
 	}
 	return members
 }
 
-func (d *decoder) freeform(v reflect.Value, n *node, p place) {
+func (d *decoder) freeform(v reflect.Value, n *document.Node, p place) {
 	if members := d.members(n, p); len(members) > 0 {
-		v.Set(reflect.ValueOf(Freeform{&node{kind: kindBlock, at: n.at, children: members}}))
-		note(&d.record.set, p.path, n.at)
+		v.Set(reflect.ValueOf(Freeform{&document.Node{Kind: document.Block, At: n.At, Children: members}}))
+		note(&d.record.set, p.path, n.At)
 	}
 }
 
 // field decodes one member of a block into the struct's field of that key.
-func (d *decoder) field(v reflect.Value, n *node, p place) {
+func (d *decoder) field(v reflect.Value, n *document.Node, p place) {
 	i, found, ok := findField(v.Type(), func(t tag) bool {
-		return t.key != "" && strings.EqualFold(t.key, n.key) && (t.option != "flag" || d.fromFlags)
+		return t.key != "" && strings.EqualFold(t.key, n.Key) && (t.option != "flag" || d.fromFlags)
 	})
 	if ok {
 		p = p.child(found.key)
@@ -142,15 +144,15 @@ func (d *decoder) field(v reflect.Value, n *node, p place) {
 	} else if i, _, ok := findField(v.Type(), withOption("rest")); ok {
 		d.entry(v.Field(i), n, p)
 	} else if p.loose {
-		note(&d.record.unknown, p.child(n.key).path, n.at)
+		note(&d.record.unknown, p.child(n.Key).path, n.At)
 	} else {
-		d.fail(n, p.child(n.key), "unexpected key")
+		d.fail(n, p.child(n.Key), "unexpected key")
 	}
 }
 
 // entry decodes one member of a block into a map, where even "" is a value.
-func (d *decoder) entry(m reflect.Value, n *node, p place) {
-	p = p.child(n.key)
+func (d *decoder) entry(m reflect.Value, n *document.Node, p place) {
+	p = p.child(n.Key)
 	value := reflect.New(m.Type().Elem()).Elem()
 	if !d.scalar(value, n, p) {
 		return
@@ -158,27 +160,27 @@ func (d *decoder) entry(m reflect.Value, n *node, p place) {
 	if m.IsNil() {
 		m.Set(reflect.MakeMap(m.Type()))
 	}
-	m.SetMapIndex(reflect.ValueOf(n.key), value)
-	note(&d.record.set, p.path, n.at)
+	m.SetMapIndex(reflect.ValueOf(n.Key), value)
+	note(&d.record.set, p.path, n.At)
 }
 
 // namedBlocks decodes blocks that a label or an attribute tells apart.
-func (d *decoder) namedBlocks(list reflect.Value, n *node, p place) {
+func (d *decoder) namedBlocks(list reflect.Value, n *document.Node, p place) {
 	if label, _, ok := findField(list.Type().Elem(), withOption("label")); ok {
 		for _, labelled := range d.members(n, p) {
-			note(&d.record.set, p.child(labelled.key).path, labelled.at)
-			for _, block := range labelled.blocks() {
-				d.decode(d.element(list, label, labelled.key, block, p), block, p.child(labelled.key))
+			note(&d.record.set, p.child(labelled.Key).path, labelled.At)
+			for _, block := range labelled.Blocks() {
+				d.decode(d.element(list, label, labelled.Key, block, p), block, p.child(labelled.Key))
 			}
 		}
 		return
 	}
 	id, found, _ := findField(list.Type().Elem(), withOption("id"))
-	for _, block := range n.blocks() {
+	for _, block := range n.Blocks() {
 		name := defaultCluster
-		for _, member := range block.children {
-			if strings.EqualFold(member.key, found.key) && member.text != "" {
-				name = member.text
+		for _, member := range block.Children {
+			if strings.EqualFold(member.Key, found.key) && member.Text != "" {
+				name = member.Text
 			}
 		}
 		d.decode(d.element(list, id, name, block, p), block, p)
@@ -186,7 +188,7 @@ func (d *decoder) namedBlocks(list reflect.Value, n *node, p place) {
 }
 
 // element returns the list's element of that name, adding it if need be.
-func (d *decoder) element(list reflect.Value, nameField int, name string, n *node, p place) reflect.Value {
+func (d *decoder) element(list reflect.Value, nameField int, name string, n *document.Node, p place) reflect.Value {
 	const maxBlocks = 10_000 // keeps this search quick
 	fresh := reflect.New(list.Type().Elem()).Elem()
 	if list.Len() >= maxBlocks {
@@ -203,33 +205,33 @@ func (d *decoder) element(list reflect.Value, nameField int, name string, n *nod
 	return list.Index(list.Len() - 1)
 }
 
-func (d *decoder) list(v reflect.Value, n *node, p place) {
-	if n.kind != kindList {
-		d.fail(n, p, "must be a list, not %s", n.kind)
+func (d *decoder) list(v reflect.Value, n *document.Node, p place) {
+	if n.Kind != document.List {
+		d.fail(n, p, "must be a list, not %s", n.Kind)
 		return
 	}
-	if len(n.children) == 0 {
+	if len(n.Children) == 0 {
 		return
 	}
-	list := reflect.MakeSlice(v.Type(), len(n.children), len(n.children))
-	for i, child := range n.children {
+	list := reflect.MakeSlice(v.Type(), len(n.Children), len(n.Children))
+	for i, child := range n.Children {
 		d.scalar(list.Index(i), child, p)
 	}
 	if p.append {
 		list = reflect.AppendSlice(v, list)
 	}
 	v.Set(list)
-	note(&d.record.set, p.path, n.at)
+	note(&d.record.set, p.path, n.At)
 }
 
 // attribute decodes a single value. Zero overrides only through a pointer.
-func (d *decoder) attribute(v reflect.Value, n *node, p place) {
+func (d *decoder) attribute(v reflect.Value, n *document.Node, p place) {
 	t, isPointer := v.Type(), v.Kind() == reflect.Pointer
 	if isPointer {
 		t = t.Elem()
 	}
 	value := reflect.New(t)
-	if n.kind == kindString && n.text == "" || !d.scalar(value.Elem(), n, p) {
+	if n.Kind == document.String && n.Text == "" || !d.scalar(value.Elem(), n, p) {
 		return
 	}
 	isZero := value.Elem().IsZero()
@@ -241,19 +243,19 @@ func (d *decoder) attribute(v reflect.Value, n *node, p place) {
 	default:
 		v.Set(value.Elem())
 	}
-	note(&d.record.set, p.path, n.at)
+	note(&d.record.set, p.path, n.At)
 	if isZero && t.Kind() == reflect.Bool {
 		delete(d.record.set, p.path) // it only switches something off
 	}
 }
 
 // scalar converts freely between booleans, numbers and strings, as HCL 1 does.
-func (d *decoder) scalar(v reflect.Value, n *node, p place) bool {
-	if !slices.Contains([]kind{kindBool, kindNumber, kindString}, n.kind) {
-		d.fail(n, p, "must be a single value, not %s", n.kind)
+func (d *decoder) scalar(v reflect.Value, n *document.Node, p place) bool {
+	if !slices.Contains([]document.Kind{document.Bool, document.Number, document.String}, n.Kind) {
+		d.fail(n, p, "must be a single value, not %s", n.Kind)
 		return false
 	}
-	err := setScalar(v, n.text)
+	err := setScalar(v, n.Text)
 	if err != nil {
 		d.fail(n, p, "%v", err)
 	}

@@ -37,6 +37,9 @@ func Default() *Config {
 			EnableEventBroker:  new(true),
 			EventBufferSize:    new(100),
 		},
+		ACL: ACL{
+			TokenTTL: Duration(30 * time.Second), PolicyTTL: Duration(30 * time.Second), RoleTTL: Duration(30 * time.Second),
+		},
 		Autopilot: Autopilot{
 			LastContactThreshold:    Duration(200 * time.Millisecond),
 			MaxTrailingLogs:         250,

@@ -6,6 +6,8 @@ import (
 	"flag"
 	"slices"
 	"strings"
+
+	"github.com/drover-sched/drover/internal/document"
 )
 
 // flagForm is how a flag's arguments become a value.
@@ -117,29 +119,29 @@ func (s *Source) AddFlags(flags *flag.FlagSet) {
 }
 
 // setting returns what a file would hold to say the same as the flag.
-func (k flagKey) setting(arg string) (*node, error) {
-	at := origin{source: "-" + k.name}
+func (k flagKey) setting(arg string) (*document.Node, error) {
+	at := document.Origin{Source: "-" + k.name}
 	path := strings.Split(k.path, ".")
-	n := &node{kind: kindString, at: at, text: arg}
+	n := &document.Node{Kind: document.String, At: at, Text: arg}
 	switch k.form {
 	case single, toggle:
 	case repeated:
-		n = &node{kind: kindList, at: at, children: []*node{n}}
+		n = &document.Node{Kind: document.List, At: at, Children: []*document.Node{n}}
 	case commas:
-		n = &node{kind: kindList, at: at}
+		n = &document.Node{Kind: document.List, At: at}
 		for _, element := range SplitList(arg) {
-			n.children = append(n.children, &node{kind: kindString, at: at, text: element})
+			n.Children = append(n.Children, &document.Node{Kind: document.String, At: at, Text: element})
 		}
 	case pair:
 		key, value, ok := strings.Cut(arg, "=")
 		if !ok {
 			return nil, errors.New("must be key=value")
 		}
-		path, n.text = append(path, key), value
+		path, n.Text = append(path, key), value
 	}
 	for _, key := range slices.Backward(path) {
-		n.key = key
-		n = &node{kind: kindBlock, at: at, children: []*node{n}}
+		n.Key = key
+		n = &document.Node{Kind: document.Block, At: at, Children: []*document.Node{n}}
 	}
 	return n, nil
 }

@@ -8,7 +8,11 @@ import (
 	"path/filepath"
 	"reflect"
 	"strings"
+
+	"github.com/drover-sched/drover/internal/document"
 )
+
+const maxFileBytes = 8 << 20
 
 // Source says where a configuration comes from. It can be loaded again and again.
 type Source struct {
@@ -19,7 +23,7 @@ type Source struct {
 	// DevVault is Dev, with a Vault in development mode on this machine.
 	DevVault bool
 
-	flags []*node // each a root block that holds one setting; they win over files
+	flags []*document.Node // each a root block that holds one setting; they win over files
 }
 
 // Load reads the configuration. The caller should Validate it.
@@ -88,22 +92,22 @@ func (c *Config) loadFile(name string) error {
 
 // apply decodes the text of one file onto the configuration.
 func (c *Config) apply(name string, src []byte) error {
-	root, err := parse(name, src)
+	root, err := document.Parse(name, src)
 	if err != nil {
 		return err
 	}
 	c.Files = append(c.Files, name)
 	d := decoder{record: &c.record}
-	seen := map[string]origin{}
-	for _, n := range root.children {
-		if _, isBlock := n.members(); isBlock {
+	seen := map[string]document.Origin{}
+	for _, n := range root.Children {
+		if _, isBlock := n.Members(); isBlock {
 			continue
 		}
-		key := strings.ToLower(n.key)
+		key := strings.ToLower(n.Key)
 		if first, ok := seen[key]; ok {
-			d.fail(n, place{path: key}, "already set on line %d", first.line)
+			d.fail(n, place{path: key}, "already set on line %d", first.Line)
 		}
-		seen[key] = n.at
+		seen[key] = n.At
 	}
 	d.decode(reflect.ValueOf(c).Elem(), root, place{})
 	return d.err()

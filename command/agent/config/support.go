@@ -27,13 +27,12 @@ type gap struct {
 // gaps classifies the keys: the longest path that matches decides, and a key
 // that none matches is honoured. A test holds the manual to this table.
 var gaps = []gap{
-	{refused, "ACLs", "acl.enabled"},
 	{refused, "audit logs", "audit.enabled"},
 	{refused, "federation", "server.authoritative_region acl.replication_token"},
 	{refused, "external key management", "keyring"},
 	{refused, "Nomad Enterprise's read replicas", "server.non_voting_server"},
 
-	{warned, "ACLs", "acl server.acl_token_gc_threshold server.client_introduction"},
+	{warned, "introduction tokens", "server.client_introduction"},
 	{warned, "Consul beyond lookups in templates", "consul"},
 	{warned, "Circonus", `telemetry.circonus_api_app telemetry.circonus_api_token telemetry.circonus_api_url
 		telemetry.circonus_broker_id telemetry.circonus_broker_select_tag telemetry.circonus_check_display_name
@@ -152,7 +151,7 @@ func (c *Config) refuseProviders(lists map[string][]string) (errs []error) {
 
 func (c *Config) missingPlugins() (warnings []string) {
 	for _, plugin := range c.Plugins {
-		settings, _ := plugin.Config.value.plain().(map[string]any)
+		settings, _ := plugin.Config.value.Plain().(map[string]any)
 		if plugin.Name != "raw_exec" && settings["enabled"] != false {
 			warnings = append(warnings, c.errorAt("plugin."+plugin.Name, "has no effect: Drover does not have this plugin").Error())
 		}

@@ -18,7 +18,7 @@ import (
 func (c *Config) errorAt(path, format string, args ...any) error {
 	err := fmt.Errorf("%s: %s", printable(path), fmt.Sprintf(format, args...))
 	if at, ok := c.record.set[path]; ok {
-		return at.wrap(err)
+		return at.Wrap(err)
 	}
 	return err
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/drover-sched/drover/internal/document"
 )
 
 // Duration is a length of time that JSON shows in nanoseconds.
@@ -102,7 +104,7 @@ func (s Secret) String() string {
 func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
 // Freeform is a block whose keys are another component's business.
-type Freeform struct{ value *node }
+type Freeform struct{ value *document.Node }
 
 // MarshalJSON implements json.Marshaler.
-func (f Freeform) MarshalJSON() ([]byte, error) { return json.Marshal(f.value.plain()) }
+func (f Freeform) MarshalJSON() ([]byte, error) { return json.Marshal(f.value.Plain()) }

@@ -1,4 +1,4 @@
-package config
+package document
 
 import (
 	"errors"
@@ -13,26 +13,26 @@ import (
 
 // hclReader turns the syntax tree of one HCL 1 file into nodes.
 type hclReader struct {
-	at origin // of the token in hand
+	at Origin // of the token in hand
 }
 
-func parseHCL(name string, src []byte) (root *node, err error) {
-	r := &hclReader{at: origin{name, 1}}
+func parseHCL(name string, src []byte) (root *Node, err error) {
+	r := &hclReader{at: Origin{name, 1}}
 	// The library panics at a literal that it has scanned but cannot convert.
 	defer func() {
 		if recover() != nil {
-			root, err = nil, r.at.wrap(errors.New("malformed string or number"))
+			root, err = nil, r.at.Wrap(errors.New("malformed string or number"))
 		}
 	}()
 	if err := r.screen(src); err != nil {
-		return nil, r.at.wrap(err)
+		return nil, r.at.Wrap(err)
 	}
 	file, err := parser.ParseDontErrorOnDuplicateKeys(src)
 	if positioned, ok := errors.AsType[*parser.PosError](err); ok {
-		r.at.line, err = positioned.Pos.Line, positioned.Err
+		r.at.Line, err = positioned.Pos.Line, positioned.Err
 	}
 	if err != nil {
-		return nil, r.at.wrap(err)
+		return nil, r.at.Wrap(err)
 	}
 	return r.block(file.Node.(*ast.ObjectList)), nil
 }
@@ -43,7 +43,7 @@ func (r *hclReader) screen(src []byte) (err error) {
 	s := scanner.New(src)
 	s.Error = func(pos token.Pos, msg string) {
 		if err == nil {
-			r.at.line, err = max(pos.Line, 1), errors.New(msg)
+			r.at.Line, err = max(pos.Line, 1), errors.New(msg)
 		}
 	}
 	var depths []int // of each open bracket; a block's labels count as levels
@@ -65,7 +65,7 @@ func (r *hclReader) screen(src []byte) (err error) {
 		case (tok.Type == token.RBRACE || tok.Type == token.RBRACK) && len(depths) > 0:
 			depths, depth = depths[:len(depths)-1], depths[len(depths)-1]
 		}
-		r.at.line = tok.Pos.Line
+		r.at.Line = tok.Pos.Line
 		if depth > maxNesting {
 			return errTooDeep
 		}
@@ -77,41 +77,41 @@ func (r *hclReader) screen(src []byte) (err error) {
 	}
 }
 
-func (r *hclReader) block(list *ast.ObjectList) *node {
-	block := &node{kind: kindBlock, at: r.at}
+func (r *hclReader) block(list *ast.ObjectList) *Node {
+	block := &Node{Kind: Block, At: r.at}
 	for _, item := range list.Items {
-		r.at.line = item.Pos().Line
+		r.at.Line = item.Pos().Line
 		member := r.value(item.Val)
 		for i, key := range slices.Backward(item.Keys) {
-			member.key = key.Token.Value().(string)
+			member.Key = key.Token.Value().(string)
 			if i > 0 {
-				member = &node{kind: kindBlock, at: member.at, children: []*node{member}}
+				member = &Node{Kind: Block, At: member.At, Children: []*Node{member}}
 			}
 		}
-		block.children = append(block.children, member)
+		block.Children = append(block.Children, member)
 	}
 	return block
 }
 
-func (r *hclReader) value(value ast.Node) *node {
-	n := &node{kind: kindString, at: r.at}
+func (r *hclReader) value(value ast.Node) *Node {
+	n := &Node{Kind: String, At: r.at}
 	switch value := value.(type) {
 	case *ast.ObjectType:
 		return r.block(value.List)
 	case *ast.ListType:
-		n.kind = kindList
+		n.Kind = List
 		for _, element := range value.List {
-			r.at.line = element.Pos().Line
-			n.children = append(n.children, r.value(element))
+			r.at.Line = element.Pos().Line
+			n.Children = append(n.Children, r.value(element))
 		}
 	case *ast.LiteralType:
 		switch value.Token.Type {
 		case token.BOOL:
-			n.kind, n.text = kindBool, value.Token.Text
+			n.Kind, n.Text = Bool, value.Token.Text
 		case token.NUMBER, token.FLOAT:
-			n.kind, n.text = kindNumber, value.Token.Text
+			n.Kind, n.Text = Number, value.Token.Text
 		default:
-			n.text = fmt.Sprint(value.Token.Value())
+			n.Text = fmt.Sprint(value.Token.Value())
 		}
 	}
 	return n

@@ -1,4 +1,4 @@
-package config
+package document
 
 import (
 	"bytes"
@@ -14,22 +14,22 @@ type jsonReader struct {
 	tokens  *json.Decoder
 	src     []byte
 	counted int    // bytes whose newlines at.line includes
-	at      origin // of the last token read
+	at      Origin // of the last token read
 }
 
-func parseJSON(name string, src []byte) (*node, error) {
+func parseJSON(name string, src []byte) (*Node, error) {
 	src = blankTrailingCommas(src)
-	r := &jsonReader{tokens: json.NewDecoder(bytes.NewReader(src)), src: src, at: origin{name, 1}}
+	r := &jsonReader{tokens: json.NewDecoder(bytes.NewReader(src)), src: src, at: Origin{name, 1}}
 	r.tokens.UseNumber()
 	root, err := r.value(0)
 	switch {
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
-		return nil, r.at.wrap(errors.New("the file ends before its last brace"))
+		return nil, r.at.Wrap(errors.New("the file ends before its last brace"))
 	case err != nil:
-		return nil, r.at.wrap(err)
+		return nil, r.at.Wrap(err)
 	}
 	if _, err := r.next(); !errors.Is(err, io.EOF) {
-		return nil, r.at.wrap(errors.New("text follows the last brace"))
+		return nil, r.at.Wrap(errors.New("text follows the last brace"))
 	}
 	return root, nil
 }
@@ -57,12 +57,12 @@ func blankTrailingCommas(src []byte) []byte {
 func (r *jsonReader) next() (json.Token, error) {
 	tok, err := r.tokens.Token()
 	offset := int(r.tokens.InputOffset())
-	r.at.line += bytes.Count(r.src[r.counted:offset], []byte("\n"))
+	r.at.Line += bytes.Count(r.src[r.counted:offset], []byte("\n"))
 	r.counted = offset
 	return tok, err
 }
 
-func (r *jsonReader) value(depth int) (*node, error) {
+func (r *jsonReader) value(depth int) (*Node, error) {
 	tok, err := r.next()
 	if err != nil {
 		return nil, err
@@ -70,29 +70,29 @@ func (r *jsonReader) value(depth int) (*node, error) {
 	switch tok := tok.(type) {
 	case json.Delim:
 		if tok == '[' {
-			return r.children(kindList, depth)
+			return r.children(List, depth)
 		}
-		return r.children(kindBlock, depth)
+		return r.children(Block, depth)
 	case bool:
-		return &node{kind: kindBool, at: r.at, text: fmt.Sprint(tok)}, nil
+		return &Node{Kind: Bool, At: r.at, Text: fmt.Sprint(tok)}, nil
 	case json.Number:
-		return &node{kind: kindNumber, at: r.at, text: tok.String()}, nil
+		return &Node{Kind: Number, At: r.at, Text: tok.String()}, nil
 	case string:
-		return &node{kind: kindString, at: r.at, text: tok}, nil
+		return &Node{Kind: String, At: r.at, Text: tok}, nil
 	default:
-		return &node{kind: kindNull, at: r.at}, nil
+		return &Node{Kind: Null, At: r.at}, nil
 	}
 }
 
 // children reads a list or a block whose opening bracket has been read.
-func (r *jsonReader) children(k kind, depth int) (*node, error) {
+func (r *jsonReader) children(k Kind, depth int) (*Node, error) {
 	if depth > maxNesting {
 		return nil, errTooDeep
 	}
-	n := &node{kind: k, at: r.at}
+	n := &Node{Kind: k, At: r.at}
 	for r.tokens.More() {
 		var key string
-		if k == kindBlock {
+		if k == Block {
 			tok, err := r.next()
 			if err != nil {
 				return nil, err
@@ -103,8 +103,8 @@ func (r *jsonReader) children(k kind, depth int) (*node, error) {
 		if err != nil {
 			return nil, err
 		}
-		child.key = key
-		n.children = append(n.children, child)
+		child.Key = key
+		n.Children = append(n.Children, child)
 	}
 	_, err := r.next()
 	return n, err
