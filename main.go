@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/drover-sched/drover/client/artifact"
+	"github.com/drover-sched/drover/client/sandbox"
 	"github.com/drover-sched/drover/client/supervisor"
 	"github.com/drover-sched/drover/command"
 	"github.com/drover-sched/drover/command/cmd"
@@ -24,6 +25,8 @@ func run(args []string) int {
 			return artifact.RunChild()
 		case jobspec.ChildCommand:
 			return jobspec.RunChild()
+		case sandbox.Command:
+			return sandbox.Main()
 		case supervisor.Command:
 			return supervisor.Main(args[1:])
 		}

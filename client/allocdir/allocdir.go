@@ -24,6 +24,9 @@ const (
 	privateName = "private"
 )
 
+// LayersName is the directory, beside those of the tasks, in which overlays keep their working files.
+const LayersName = ".overlay"
+
 // Dir is the absolute path of one allocation's directory, which need not exist yet.
 type Dir string
 

@@ -36,7 +36,7 @@ func (d Dir) Build() error {
 // Build creates the task's directories, after Dir.Build; it too can be
 // repeated. secretsMB is the task's resources.secrets, 0 for the default.
 func (t TaskDir) Build(secretsMB int) error {
-	if t.Name == sharedName || t.Name == "." || !filepath.IsLocal(t.Name) || filepath.Base(t.Name) != t.Name {
+	if t.Name == sharedName || t.Name == LayersName || t.Name == "." || !filepath.IsLocal(t.Name) || filepath.Base(t.Name) != t.Name {
 		return fmt.Errorf("a task's directory cannot be named %q", t.Name)
 	}
 	return t.Alloc.build(t.Name, func(task *os.File) error {

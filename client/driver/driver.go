@@ -130,6 +130,8 @@ type Run struct {
 	PID int
 	// Cgroup is the directory of the cgroup that holds the live run, if it has one.
 	Cgroup string
+	// MemoryCgroup is the one that counts its memory: with cgroups v1, another.
+	MemoryCgroup string
 	// Address is nil unless the live run has one of its own. Start and Recover both report it.
 	Address *Address
 	// Exit is nil while the run goes on.

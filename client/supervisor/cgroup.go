@@ -25,6 +25,14 @@ type cgroup struct {
 // share it, so nothing is removed from it that no record names.
 type hierarchy cgroup
 
+// below returns the part of the hierarchy at a relative path.
+func (h hierarchy) below(path string) hierarchy {
+	if h.Path != "" {
+		h.Path = filepath.Join(h.Path, path)
+	}
+	return h
+}
+
 // name chooses a run's cgroup, which does not exist yet.
 func (h hierarchy) name(id driver.RunID) cgroup {
 	if h.Path == "" {
@@ -100,6 +108,13 @@ func (g cgroup) kill(tree []string) {
 func (g cgroup) set(file, value string) error {
 	return writeKernelFile(filepath.Join(g.Path, file), value)
 }
+
+func (g cgroup) get(file string) string {
+	text, _ := os.ReadFile(filepath.Join(g.Path, file))
+	return strings.TrimSpace(string(text))
+}
+
+func (g cgroup) parent() cgroup { return cgroup{Path: filepath.Dir(g.Path), V1: g.V1} }
 
 func writeKernelFile(path, value string) error {
 	file, err := os.OpenFile(path, os.O_WRONLY, 0)

@@ -27,6 +27,9 @@ var errClosed = errors.New("the connection to the task supervisor is closed")
 // Client is the agent's handle on its supervisor. Its methods keep the
 // promises of driver.Driver's, across any number of deaths of the supervisor.
 type Client struct {
+	// Placement is for all runs. It is set before the first call.
+	Placement Placement
+
 	dir    string
 	logger hclog.Logger
 
@@ -62,6 +65,7 @@ func (c *Client) Close() {
 
 // Start runs p, unless the run exists.
 func (c *Client) Start(ctx context.Context, id driver.RunID, p Process) (driver.Run, error) {
+	p.Placement = c.Placement
 	return c.call(ctx, request{Call: callStart, ID: id, Process: &p})
 }
 

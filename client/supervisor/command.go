@@ -29,8 +29,13 @@ func (r *run) exec(ctx context.Context, p *Process, stdio []*os.File, parent *ch
 	}
 	group := hierarchy(r.rec.Cgroup).name("command")
 	defer group.removeIfEmpty()
-	c, err := parent.spawn(p, stdio, group)
-	if err != nil {
+	if err := group.create(); err != nil {
+		return driver.Exit{}, err
+	}
+	c, err := parent.spawn(p, stdio, place{holder: group, limiters: r.rec.Limiters, beside: r.rec.Main})
+	if err != nil && !r.rec.Main.alive() {
+		return driver.Exit{}, driver.ErrNoRun
+	} else if err != nil {
 		return driver.Exit{}, err
 	}
 	closeAll(stdio)

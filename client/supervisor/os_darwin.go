@@ -11,18 +11,18 @@ import (
 // These are documented with their Linux versions. macOS has no cgroups, OOM
 // scores, subreapers or /proc, so a task there is its process group.
 
-func becomeSupervisor()        {}
-func findHierarchy() hierarchy { return hierarchy{} }
-func awaitEnd(processID)       {}
-func killWriters(runFiles)     {}
+func becomeSupervisor()    {}
+func findHost() host       { return host{} }
+func awaitEnd(processID)   {}
+func killWriters(runFiles) {}
 
 func shortAlias(dir string) (alias string, drop func(), err error) {
 	alias = "/tmp/drover-" + rand.Text()
 	return alias, func() { os.Remove(alias) }, os.Symlink(dir, alias)
 }
 
-func forkExec(p *Process, attr *syscall.ProcAttr, _ cgroup) (int, error) {
-	return syscall.ForkExec(p.Path, p.Args, attr)
+func forkExec(_ *Process, attr *syscall.ProcAttr, _ place, fork forker) (int, error) {
+	return fork(attr)
 }
 
 func inspect(pid int) (birth uint64, zombie bool, err error) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/drover-sched/drover/client/driver"
+	"github.com/drover-sched/drover/client/sandbox"
 )
 
 // children starts and reaps processes. One goroutine waits for all of them, so
@@ -30,25 +31,76 @@ func newChildren() *children {
 	return cs
 }
 
-// spawn starts p as the leader of a new session, inside group if there is one.
-func (cs *children) spawn(p *Process, stdio []*os.File, group cgroup) (*child, error) {
-	attr := &syscall.ProcAttr{Dir: p.WorkDir, Env: p.Env, Sys: &syscall.SysProcAttr{Setsid: true, Setctty: p.Terminal}}
-	for _, file := range stdio {
-		attr.Files = append(attr.Files, file.Fd())
-	}
-	if u := p.User; u != nil {
-		attr.Sys.Credential = &syscall.Credential{Uid: u.UID, Gid: u.GID, Groups: u.Groups}
-	}
+// place is where a process starts.
+type place struct {
+	// holder finds all that it begins. It exists, or is the zero cgroup.
+	holder   cgroup
+	limiters limiters
+	// beside is the main process, if this one is a command.
+	beside processID
+}
 
-	cs.mu.Lock()
-	defer cs.mu.Unlock()
-	pid, err := forkExec(p, attr, group)
+// forker starts a process from the calling thread.
+type forker func(*syscall.ProcAttr) (pid int, err error)
+
+// spawn starts p as the leader of a new session.
+func (cs *children) spawn(p *Process, stdio []*os.File, at place) (*child, error) {
+	if p.Sandbox != nil {
+		return cs.spawnInSandbox(p, stdio, at)
+	}
+	c, err := cs.fork(p, stdio, at, func(attr *syscall.ProcAttr) (int, error) {
+		attr.Dir, attr.Env = p.WorkDir, p.Env
+		if u := p.User; u != nil {
+			attr.Sys.Credential = &syscall.Credential{Uid: u.UID, Gid: u.GID, Groups: u.Groups}
+		}
+		return syscall.ForkExec(p.Path, p.Args, attr)
+	})
 	if err != nil {
 		return nil, fmt.Errorf("failed to start %q: %w", p.Path, err)
 	}
+	return c, nil
+}
+
+func (cs *children) spawnInSandbox(p *Process, stdio []*os.File, at place) (*child, error) {
+	if p.User == nil || len(p.Args) == 0 {
+		return nil, errors.New("invalid request to isolate a task")
+	}
+	launch, err := sandbox.Prepare(sandbox.Order{
+		Spec: *p.Sandbox, Args: p.Args, Env: p.Env, WorkDir: p.WorkDir,
+		UID: p.User.UID, GID: p.User.GID, Groups: p.User.Groups, Beside: at.beside.PID,
+	})
+	if err == nil {
+		defer launch.Close()
+	}
+	if at.beside.PID != 0 && (errors.Is(err, os.ErrNotExist) || !at.beside.alive()) {
+		return nil, driver.ErrNoRun
+	} else if err != nil {
+		return nil, err
+	}
+	c, err := cs.fork(p, stdio, at, launch.Fork)
+	if err != nil {
+		return nil, fmt.Errorf("failed to start %q: %w", p.Args[0], err)
+	}
+	if err := launch.Finish(); err != nil {
+		return nil, errors.Join(err, c.signal(syscall.SIGKILL))
+	}
+	return c, nil
+}
+
+func (cs *children) fork(p *Process, stdio []*os.File, at place, fork forker) (*child, error) {
+	attr := &syscall.ProcAttr{Sys: &syscall.SysProcAttr{Setsid: true, Setctty: p.Terminal}}
+	for _, file := range stdio {
+		attr.Files = append(attr.Files, file.Fd())
+	}
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	pid, err := forkExec(p, attr, at, fork)
+	if err != nil {
+		return nil, err
+	}
 	// Without its birth time, a successor would take the process for ended, and kill it.
 	birth, _, _ := inspect(pid)
-	c := &child{parent: cs, id: processID{PID: pid, Birth: birth}, contained: group.Path != "", exit: make(chan driver.Exit, 1)}
+	c := &child{parent: cs, id: processID{PID: pid, Birth: birth}, contained: at.holder.Path != "", exit: make(chan driver.Exit, 1)}
 	cs.live[pid] = c
 	return c, nil
 }

@@ -22,6 +22,7 @@ import (
 
 	"github.com/drover-sched/drover/client/allocdir"
 	"github.com/drover-sched/drover/client/driver"
+	"github.com/drover-sched/drover/client/sandbox"
 )
 
 // protocolVersion is the version of requests and records. After an upgrade, an
@@ -49,6 +50,11 @@ type Process struct {
 	User        *User
 	OOMScoreAdj int
 	Network     Network
+	// Sandbox isolates it. Path is then unused, and Args and WorkDir name what is inside.
+	Sandbox *sandbox.Spec
+	// Resources are enforced as far as the host's cgroups allow, and with a Sandbox they must allow it.
+	Resources driver.Resources
+	Placement Placement
 	// Terminal makes the standard input the controlling terminal.
 	Terminal bool
 	// Task says where the logs go.

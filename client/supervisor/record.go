@@ -24,6 +24,9 @@ type record struct {
 	Task      allocdir.TaskDir `json:",omitzero"`
 	Logs      driver.Logs      `json:",omitzero"`
 	Cgroup    cgroup           `json:",omitzero"`
+	Limiters  limiters         `json:",omitzero"`
+	// Cores are the run's alone. Without any, it shares what no other has of Pool.
+	Cores, Pool []uint16 `json:",omitzero"`
 
 	Main processID `json:",omitzero"`
 

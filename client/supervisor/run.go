@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -29,8 +30,9 @@ type run struct {
 	endLife  context.CancelFunc
 	commands sync.RWMutex // each command holds it for reading
 
-	ended chan struct{}
-	exit  driver.Exit // set before ended is closed
+	killed atomic.Bool // it was sent SIGKILL from here
+	ended  chan struct{}
+	exit   driver.Exit // set before ended is closed
 }
 
 // loggedOutput is one of the task's streams, and the log that it goes to.
@@ -53,17 +55,31 @@ func newRun(files runFiles, rec record, logger hclog.Logger) *run {
 	return r
 }
 
-// start records each thing before it makes it. After an error, call discard.
-func (r *run) start(p *Process, parent *children) error {
+// reserve records the run, and then makes its cgroups. After an error, here or of start, call discard.
+func (r *run) reserve(limits driver.Resources, taken []uint16) error {
 	if err := r.files.note(r.rec); err != nil {
 		return fmt.Errorf("recording the task: %w", err)
 	}
+	err := r.rec.Cgroup.create()
+	if err == nil {
+		err = r.rec.Limiters.create(limits)
+	}
+	if err == nil {
+		err = r.assignCores(taken)
+	}
+	if err != nil {
+		return fmt.Errorf("preparing the task's cgroup: %w", err)
+	}
+	return nil
+}
+
+func (r *run) start(p *Process, parent *children) error {
 	stdio, err := r.openStdio(p.User)
 	defer closeAll(stdio)
 	if err != nil {
 		return fmt.Errorf("preparing the task's output: %w", err)
 	}
-	c, err := parent.spawn(p, stdio, r.rec.Cgroup)
+	c, err := parent.spawn(p, stdio, place{holder: r.rec.Cgroup, limiters: r.rec.Limiters})
 	if err != nil {
 		return err
 	}
@@ -139,6 +155,8 @@ func (r *run) supervise() {
 	} else if r.rec.Cgroup == (cgroup{}) {
 		killWriters(r.files)
 	}
+	const killedCode = 128 + int(syscall.SIGKILL) // a shell passes on that of its child
+	exit.OutOfMemory = (exit.Code == killedCode || exit.Unknown) && !r.killed.Load() && r.rec.Limiters.sawOutOfMemory()
 	r.endCommands()
 	r.removeCgroup()
 	for _, o := range r.outputs {
@@ -164,8 +182,10 @@ func (r *run) discard() {
 }
 
 func (r *run) removeCgroup() {
-	if err := r.rec.Cgroup.destroy(); err != nil {
-		r.logger.Error("cannot remove the task's cgroup", "error", err)
+	for _, group := range append([]cgroup{r.rec.Cgroup}, r.rec.Limiters.beside(r.rec.Cgroup)...) {
+		if err := group.destroy(); err != nil {
+			r.logger.Error("cannot remove the task's cgroup", "error", err)
+		}
 	}
 }
 
@@ -181,7 +201,7 @@ func (r *run) status() driver.Run {
 	case <-r.ended:
 		return driver.Run{StartedAt: r.rec.StartedAt, Exit: &r.exit}
 	default:
-		return driver.Run{StartedAt: r.rec.StartedAt, PID: r.rec.Main.PID, Cgroup: r.rec.Cgroup.Path}
+		return driver.Run{StartedAt: r.rec.StartedAt, PID: r.rec.Main.PID, Cgroup: r.rec.Cgroup.Path, MemoryCgroup: r.rec.Limiters.Memory.Path}
 	}
 }
 
@@ -197,6 +217,9 @@ func (r *run) wait(ctx context.Context) error {
 func (r *run) signal(sig syscall.Signal) error {
 	if r.main == nil {
 		return nil
+	}
+	if sig == syscall.SIGKILL {
+		r.killed.Store(true)
 	}
 	if err := r.main.signal(sig); !errors.Is(err, syscall.ESRCH) {
 		return err

@@ -14,15 +14,37 @@ import (
 )
 
 const (
-	cgroupMount   = "/sys/fs/cgroup"
-	freezerMount  = cgroupMount + "/freezer"
-	cgroupParent  = "drover.slice"
-	oomScoreFile  = "/proc/self/oom_score_adj"
-	cgroupDirMode = 0o755
+	freezerMount = cgroupMount + "/freezer"
+	oomScoreFile = "/proc/self/oom_score_adj"
 )
 
+// findHost finds no cgroups without root, or where all are read-only.
+func findHost() host {
+	h := host{holder: findHierarchy()}
+	if h.holder.Path != cgroupMount { // each controller then has a v1 hierarchy of its own
+		for name, to := range map[string]*hierarchy{"memory": &h.memory, "cpu": &h.cpu, "cpuset": &h.cpuset} {
+			if found, ok := hierarchyAt(filepath.Join(cgroupMount, name)); ok && found.V1 && h.holder.Path != "" {
+				*to = found
+			}
+		}
+		return h
+	}
+	// Memory comes first. It is refused where the top holds processes, as in a
+	// container; the others would be accepted there, and spoil the cgroups below.
+	enable := func(name string) hierarchy {
+		if cgroup(h.holder).set(subtreeControl, "+"+name) != nil {
+			return hierarchy{}
+		}
+		return h.holder
+	}
+	if h.memory = enable("memory"); h.memory.Path != "" {
+		h.cpu, h.cpuset = enable("cpu"), enable("cpuset")
+	}
+	return h
+}
+
 // findHierarchy picks the first usable of: v2, the v2 side of a hybrid host,
-// and v1's freezer. It finds none without root, or where all are read-only.
+// and v1's freezer.
 func findHierarchy() hierarchy {
 	if os.Geteuid() != 0 {
 		return hierarchy{}
@@ -40,9 +62,9 @@ func hierarchyAt(mount string) (hierarchy, bool) {
 	if unix.Statfs(mount, &stat) != nil {
 		return hierarchy{}, false
 	}
-	h := hierarchy{Path: filepath.Join(mount, cgroupParent), V1: stat.Type == unix.CGROUP_SUPER_MAGIC}
+	h := hierarchy{Path: mount, V1: stat.Type == unix.CGROUP_SUPER_MAGIC}
 	usable := h.V1 || stat.Type == unix.CGROUP2_SUPER_MAGIC && canCloneIntoCgroup()
-	return h, usable && os.MkdirAll(h.Path, cgroupDirMode) == nil && unix.Access(h.Path, unix.W_OK) == nil
+	return h, usable && unix.Access(h.Path, unix.W_OK) == nil
 }
 
 // canCloneIntoCgroup needs Linux 5.7, and no seccomp filter that hides clone3.
@@ -58,12 +80,12 @@ func canCloneIntoCgroup() bool {
 // forkExec starts p with all its settings in force from its first instruction.
 // Go runs no code of ours between fork and exec, so the forking thread takes on
 // what the child must inherit. Calls must not overlap.
-func forkExec(p *Process, attr *syscall.ProcAttr, group cgroup) (pid int, err error) {
-	onSpareThread(func() { pid, err = forkFromThread(p, attr, group) })
+func forkExec(p *Process, attr *syscall.ProcAttr, at place, fork forker) (pid int, err error) {
+	onSpareThread(func() { pid, err = forkFromThread(p, attr, at, fork) })
 	return pid, err
 }
 
-func forkFromThread(p *Process, attr *syscall.ProcAttr, group cgroup) (int, error) {
+func forkFromThread(p *Process, attr *syscall.ProcAttr, at place, fork forker) (int, error) {
 	if err := p.Network.enter(); err != nil {
 		return 0, err
 	}
@@ -79,14 +101,24 @@ func forkFromThread(p *Process, attr *syscall.ProcAttr, group cgroup) (int, erro
 		defer func() { _ = writeKernelFile(oomScoreFile, ownOOMScore()) }()
 	}
 
-	if group.Path != "" {
-		leave, err := group.enter(attr.Sys)
-		if err != nil {
-			return 0, fmt.Errorf("preparing its cgroup: %w", err)
+	for _, group := range at.limiters.beside(at.holder) {
+		if err := group.takeThread(); err != nil {
+			return 0, err
 		}
-		defer leave()
 	}
-	return syscall.ForkExec(p.Path, p.Args, attr)
+	if at.holder.V1 {
+		if err := at.holder.takeThread(); err != nil {
+			return 0, err
+		}
+	} else if at.holder.Path != "" {
+		fd, err := unix.Open(at.holder.Path, unix.O_PATH|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return 0, fmt.Errorf("entering its cgroup: %w", err)
+		}
+		defer unix.Close(fd)
+		attr.Sys.UseCgroupFD, attr.Sys.CgroupFD = true, fd
+	}
+	return fork(attr)
 }
 
 var ownOOMScore = sync.OnceValue(func() string {
@@ -94,31 +126,11 @@ var ownOOMScore = sync.OnceValue(func() string {
 	return strings.TrimSpace(string(score))
 })
 
-// enter creates the cgroup, and arranges that this thread's next child is born in it.
-func (g cgroup) enter(attr *syscall.SysProcAttr) (leave func(), err error) {
-	if err := os.MkdirAll(g.Path, cgroupDirMode); err != nil {
-		return nil, err
+// takeThread moves the calling thread into a v1 cgroup, where its children are then born.
+func (g cgroup) takeThread() error {
+	const thisThread = "0"
+	if err := g.set("tasks", thisThread); err != nil {
+		return fmt.Errorf("entering its cgroup: %w", err)
 	}
-	if g.V1 {
-		const thisThread = "0"
-		parent := cgroup{Path: filepath.Join(freezerMount, cgroupParent)}
-		home := ownFreezer()
-		return func() {
-			if home.set("tasks", thisThread) != nil {
-				_ = parent.set("tasks", thisThread)
-			}
-		}, g.set("tasks", thisThread)
-	}
-	fd, err := unix.Open(g.Path, unix.O_PATH|unix.O_CLOEXEC, 0)
-	attr.UseCgroupFD, attr.CgroupFD = true, fd
-	return func() { unix.Close(fd) }, err
+	return nil
 }
-
-// ownFreezer is the v1 cgroup that the supervisor was started in. In a
-// container that path may lie outside the mount.
-var ownFreezer = sync.OnceValue(func() cgroup {
-	memberships, _ := os.ReadFile("/proc/self/cgroup")
-	_, rest, _ := strings.Cut(string(memberships), ":freezer:")
-	path, _, _ := strings.Cut(rest, "\n")
-	return cgroup{Path: filepath.Join(freezerMount, path), V1: true}
-})

@@ -37,7 +37,7 @@ func TestCgroupHoldsTheTaskAndGoesWithIt(t *testing.T) {
 				t.Skip("no writable hierarchy at", mount)
 			}
 			runs, p := newTable(t, t.TempDir())
-			runs.cgroups, p.WorkDir = h, string(p.Task.Alloc)
+			runs.cgroups, p.WorkDir = host{holder: h}, string(p.Task.Alloc)
 			p.Path, p.Args = "/bin/sh", []string{"sh", "-c", "setsid sh -c 'cat /proc/self/cgroup; touch left; exec sleep 600' & until [ -e left ]; do sleep 0.01; done"}
 			_, err := runs.start("run", p)
 			must.NoError(t, err)

@@ -21,14 +21,16 @@ import (
 type table struct {
 	dir      string
 	boot     string
-	cgroups  hierarchy
+	cgroups  host
 	children *children
 	busy     *usage
 	logger   hclog.Logger
 
-	// mu guards runs. It is held through a start, so that no call sees half of one.
-	mu   sync.Mutex
-	runs map[driver.RunID]*run
+	// mu guards the rest. No call sees a run that is starting: it waits for settled.
+	mu       sync.Mutex
+	runs     map[driver.RunID]*run
+	starting map[driver.RunID]bool
+	settled  sync.Cond
 }
 
 // loadTable takes over the runs that earlier supervisors recorded in dir.
@@ -42,9 +44,12 @@ func loadTable(dir string, logger hclog.Logger) (*table, error) {
 		return nil, err
 	}
 	t := &table{
-		dir: dir, boot: thisBoot, cgroups: findHierarchy(), children: newChildren(),
-		busy: newUsage(), logger: logger, runs: map[driver.RunID]*run{},
+		dir: dir, boot: thisBoot, cgroups: findHost(), children: newChildren(),
+		busy: newUsage(), logger: logger, runs: map[driver.RunID]*run{}, starting: map[driver.RunID]bool{},
 	}
+	t.settled.L = &t.mu
+	t.mu.Lock() // a run may end while the others are loaded
+	defer t.mu.Unlock()
 	for _, entry := range entries {
 		if id, ok := strings.CutSuffix(entry.Name(), recordSuffix); ok {
 			if err := t.load(driver.RunID(id)); err != nil {
@@ -83,6 +88,14 @@ func (t *table) files(id driver.RunID) runFiles { return runFiles(filepath.Join(
 func (t *table) find(id driver.RunID) *run {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	return t.await(id)
+}
+
+// await returns a run, once any start of it has succeeded or failed. The caller holds mu.
+func (t *table) await(id driver.RunID) *run {
+	for t.starting[id] {
+		t.settled.Wait()
+	}
 	return t.runs[id]
 }
 
@@ -92,23 +105,48 @@ func (t *table) start(id driver.RunID, p *Process) (driver.Run, error) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if r := t.runs[id]; r != nil {
+	if r := t.await(id); r != nil {
 		return r.status(), nil
 	}
-	r := newRun(t.files(id), record{
+	if p.Sandbox != nil {
+		if err := t.cgroups.canEnforce(p.Resources); err != nil {
+			return driver.Run{}, err
+		}
+	}
+	rec := record{
 		Version: protocolVersion, Boot: t.boot, StartedAt: time.Now(),
-		Task: p.Task, Logs: p.Logs, Cgroup: t.cgroups.name(id),
-	}, t.logger.With("run", id))
-	if err := r.start(p, t.children); err != nil {
-		r.discard()
+		Task: p.Task, Logs: p.Logs, Cores: p.Resources.Cores, Pool: p.Placement.Cores,
+	}
+	rec.Cgroup, rec.Limiters = t.cgroups.name(p.Placement.Parent, id)
+	r := newRun(t.files(id), rec, t.logger.With("run", id))
+	t.runs[id], t.starting[id] = r, true
+	defer t.settled.Broadcast()
+	defer delete(t.starting, id)
+	if err := t.begin(r, p); err != nil {
+		delete(t.runs, id)
+		t.shareCores(r)
 		if isTransient(err) {
 			err = driver.Recoverable(err)
 		}
 		return driver.Run{}, err
 	}
-	t.runs[id] = r
 	t.watch(r)
 	return r.status(), nil
+}
+
+// begin starts a run, or leaves nothing of it. It gives up mu meanwhile, as a sandbox takes a while.
+func (t *table) begin(r *run, p *Process) error {
+	err := r.reserve(p.Resources, t.takenCores())
+	t.shareCores(r)
+	t.mu.Unlock()
+	defer t.mu.Lock()
+	if err == nil {
+		err = r.start(p, t.children)
+	}
+	if err != nil {
+		r.discard()
+	}
+	return err
 }
 
 // watch sees a run to its end, and keeps the supervisor alive until then.
@@ -117,6 +155,9 @@ func (t *table) watch(r *run) {
 	go func() {
 		defer t.busy.done()
 		r.supervise()
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.shareCores(r)
 	}()
 }
 

@@ -21,7 +21,7 @@ func (a *Agent) removeCgroups() (err error) {
 		}
 		records, _ := filepath.Glob(filepath.Join(dir, "*.json"))
 		for _, record := range records {
-			if match := recordedCgroup.FindStringSubmatch(readText(record)); match != nil {
+			for _, match := range recordedCgroup.FindAllStringSubmatch(readText(record), -1) {
 				err = errors.Join(err, removeCgroup(match[1]))
 			}
 		}

@@ -28,6 +28,9 @@ func Read(run driver.Run) driver.Usage {
 	cgroup := os.DirFS(run.Cgroup)
 	usage := sum(inspect(members(cgroup)))
 	readCgroup(cgroup, &usage.Counters)
+	if run.MemoryCgroup != "" {
+		readMemoryV1(os.DirFS(run.MemoryCgroup), &usage.Counters)
+	}
 	return usage
 }
 
@@ -102,6 +105,14 @@ func readCgroup(cgroup fs.FS, c *driver.Counters) {
 		c.RSS, _ = number(cgroup, "memory.stat", "anon")
 		c.Cache, _ = number(cgroup, "memory.stat", "file")
 		c.Swap, _ = number(cgroup, "memory.swap.current", "")
+	}
+}
+
+// readMemoryV1 adds what only a cgroup knows. The kernel's figure for RSS lags, so the processes' own stands.
+func readMemoryV1(cgroup fs.FS, c *driver.Counters) {
+	if charged, ok := number(cgroup, "memory.usage_in_bytes", ""); ok {
+		c.Charged = charged
+		c.Cache, _ = number(cgroup, "memory.stat", "total_cache")
 	}
 }
 

@@ -1,20 +1,19 @@
 // Package rawexec is the raw_exec driver: it runs a command on the host, with
-// no isolation, under the client's supervisor.
+// limits but no isolation, under the client's supervisor.
 package rawexec
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"syscall"
 
 	"github.com/drover-sched/drover/client/driver"
+	"github.com/drover-sched/drover/client/driver/native"
 	"github.com/drover-sched/drover/client/supervisor"
 )
 
@@ -45,23 +44,25 @@ var unsupportedKeys = []string{"cgroup_v1_override", "cgroup_v2_override"}
 
 // Driver implements driver.Driver. All but starting is the supervisor's work.
 type Driver struct {
-	*supervisor.Client
+	native.Runs
 	config Config
-	denied deniedIDs
+	denied native.DeniedIDs
 }
 
 // New returns the driver; driver.DecodeConfig gives its Config. The caller
 // still owns sup, and closes it. A disabled driver starts nothing, but still
 // looks after the tasks that it started while it was enabled.
 func New(config Config, sup *supervisor.Client) (*Driver, error) {
-	denied, err := parseDeniedIDs(config)
+	denied, err := native.ParseDeniedIDs(config.DeniedHostUIDs, config.DeniedHostGIDs)
 	if err != nil {
 		return nil, err
 	}
 	if config.Enabled {
 		sup.Warm()
 	}
-	return &Driver{Client: sup, config: config, denied: denied}, nil
+	d := &Driver{config: config, denied: denied}
+	d.Runs = native.Runs{Client: sup, Describe: d.process}
+	return d, nil
 }
 
 // Traits implements driver.Driver.
@@ -80,34 +81,6 @@ func (d *Driver) Fingerprint(context.Context) driver.Fingerprint {
 	}
 }
 
-// Start implements driver.Driver.
-func (d *Driver) Start(ctx context.Context, spec driver.Spec) (driver.Run, error) {
-	process, err := d.process(spec, nil)
-	if err == nil {
-		return d.Client.Start(ctx, spec.ID, process)
-	}
-	// The run may exist from a time when its command or its user still did.
-	if run, recoverErr := d.Recover(ctx, spec.ID); recoverErr == nil {
-		return run, nil
-	}
-	return driver.Run{}, err
-}
-
-// Exec implements driver.Driver.
-func (d *Driver) Exec(ctx context.Context, spec driver.Spec, command driver.Command) (driver.Exit, error) {
-	if command.Stdin != nil {
-		defer command.Stdin.Close()
-	}
-	if len(command.Args) == 0 {
-		return driver.Exit{}, errors.New("command is not present")
-	}
-	process, err := d.process(spec, command.Args)
-	if err != nil {
-		return driver.Exit{}, err
-	}
-	return d.Client.Exec(ctx, spec.ID, process, command)
-}
-
 // process describes the task's main process, or else the command given.
 func (d *Driver) process(spec driver.Spec, command []string) (supervisor.Process, error) {
 	if !d.config.Enabled {
@@ -120,7 +93,7 @@ func (d *Driver) process(spec driver.Spec, command []string) (supervisor.Process
 	if command != nil {
 		task.Command, task.Args = command[0], command[1:]
 	}
-	account, err := d.denied.resolve(spec.User)
+	account, err := d.denied.Resolve(spec.User)
 	if err != nil {
 		return supervisor.Process{}, err
 	}
@@ -136,13 +109,10 @@ func (d *Driver) process(spec driver.Spec, command []string) (supervisor.Process
 	return supervisor.Process{
 		Path:        program,
 		Args:        append([]string{program}, task.Args...),
-		Env:         environ(spec, account.env, slices.Concat(d.config.DeniedEnvvars, task.DeniedEnvvars)),
+		Env:         account.Environ(spec, slices.Concat(d.config.DeniedEnvvars, task.DeniedEnvvars)),
 		WorkDir:     task.WorkDir,
-		User:        account.user,
+		User:        account.User,
 		OOMScoreAdj: task.OOMScoreAdj,
-		Network:     supervisor.Network{Namespace: spec.Network.Namespace, Hostname: spec.Network.Hostname},
-		Task:        spec.Dir,
-		Logs:        spec.Logs,
 	}, nil
 }
 
@@ -169,27 +139,4 @@ func decodeTask(block map[string]any) (taskConfig, error) {
 		return refuse("oom_score_adj needs Linux")
 	}
 	return task, nil
-}
-
-// environ lists the task's variables, less the denied ones. Those of its account replace the agent's, but not the job's.
-func environ(spec driver.Spec, account map[string]string, denied []string) []string {
-	merged := make(map[string]string, len(spec.Env)+len(account))
-	maps.Copy(merged, spec.Env)
-	for name, value := range account {
-		if _, set := merged[name]; !set || spec.Inherited[name] {
-			merged[name] = value
-		}
-	}
-	list := make([]string, 0, len(merged))
-	for name, value := range merged {
-		isDenied := slices.ContainsFunc(denied, func(pattern string) bool {
-			matched, _ := path.Match(pattern, name)
-			return matched || pattern == name
-		})
-		if !isDenied {
-			list = append(list, name+"="+value)
-		}
-	}
-	slices.Sort(list)
-	return list
 }

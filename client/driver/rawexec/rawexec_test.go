@@ -127,6 +127,8 @@ func TestUser(t *testing.T) {
 
 func TestNetworkNamespace(t *testing.T) { subject.JoinsNetwork(t) }
 
+func TestLimits(t *testing.T) { subject.EnforcesLimits(t) }
+
 func TestCommandInTaskDirectory(t *testing.T) {
 	task := subject.NewTask(t, "")
 	must.NoError(t, os.WriteFile(filepath.Join(task.Spec.Dir.Local(), "true"), []byte("#!/bin/sh\nexit $1\n"), 0o644))
@@ -162,14 +164,4 @@ func TestRefusals(t *testing.T) {
 		must.ErrorContains(t, err, want)
 		must.False(t, driver.IsRecoverable(err))
 	}
-}
-
-func TestDeniedIDs(t *testing.T) {
-	denied, err := parseDeniedIDs(Config{DeniedHostUIDs: "0, 10-20", DeniedHostGIDs: "7"})
-	must.NoError(t, err)
-	must.NoError(t, denied.check(supervisor.User{UID: 21}))
-	must.ErrorContains(t, denied.check(supervisor.User{UID: 20}), "uid 20")
-	must.ErrorContains(t, denied.check(supervisor.User{UID: 1, Groups: []uint32{7}}), "gid 7")
-	_, err = parseDeniedIDs(Config{DeniedHostGIDs: "9-1"})
-	must.ErrorContains(t, err, "denied_host_gids")
 }

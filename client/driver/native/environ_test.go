@@ -1,4 +1,4 @@
-package rawexec
+package native
 
 import (
 	"testing"
@@ -11,5 +11,5 @@ import (
 func TestTheAccountReplacesTheAgentsVariablesButNotTheJobs(t *testing.T) {
 	spec := driver.Spec{Env: map[string]string{"HOME": "/job", "USER": "agent"}, Inherited: map[string]bool{"USER": true}}
 	account := map[string]string{"HOME": "/home/ann", "USER": "ann", "LOGNAME": "ann"}
-	must.Eq(t, []string{"HOME=/job", "LOGNAME=ann", "USER=ann"}, environ(spec, account, nil))
+	must.Eq(t, []string{"HOME=/job", "LOGNAME=ann", "USER=ann"}, Account{env: account}.Environ(spec, nil))
 }

@@ -1,4 +1,4 @@
-package rawexec
+package native
 
 import (
 	"cmp"
@@ -14,43 +14,44 @@ import (
 	"github.com/drover-sched/drover/client/supervisor"
 )
 
-// account is who a task runs as. The zero value is the agent's own user.
-type account struct {
-	user *supervisor.User
+// Account is who a task runs as. The zero value is the agent's own user.
+type Account struct {
+	User *supervisor.User
 	env  map[string]string
 }
 
-// deniedIDs are the users and groups that no task may run as.
-type deniedIDs struct{ uids, gids idRanges }
+// DeniedIDs are the users and groups that no task may run as.
+type DeniedIDs struct{ uids, gids idRanges }
 
-func parseDeniedIDs(config Config) (deniedIDs, error) {
-	uids, uidErr := parseIDRanges("denied_host_uids", config.DeniedHostUIDs)
-	gids, gidErr := parseIDRanges("denied_host_gids", config.DeniedHostGIDs)
-	return deniedIDs{uids, gids}, errors.Join(uidErr, gidErr)
+// ParseDeniedIDs reads a plugin's lists of numbers and ranges, such as "0,10-20".
+func ParseDeniedIDs(users, groups string) (DeniedIDs, error) {
+	uids, uidErr := parseIDRanges("denied_host_uids", users)
+	gids, gidErr := parseIDRanges("denied_host_gids", groups)
+	return DeniedIDs{uids, gids}, errors.Join(uidErr, gidErr)
 }
 
-// resolve finds the account for a task's user, unless it is denied.
-func (d deniedIDs) resolve(name string) (account, error) {
+// Resolve finds the account for a task's user, unless it is denied.
+func (d DeniedIDs) Resolve(name string) (Account, error) {
 	if name == "" {
-		return account{}, d.check(agentUser())
+		return Account{}, d.check(agentUser())
 	}
 	entry, err := allocdir.Account(name)
 	if err != nil {
-		return account{}, fmt.Errorf("failed to identify user %q: %w", name, err)
+		return Account{}, fmt.Errorf("failed to identify user %q: %w", name, err)
 	}
 	ids, err := idsOf(entry)
 	if err != nil {
-		return account{}, fmt.Errorf("failed to identify the groups of user %q: %w", name, err)
+		return Account{}, fmt.Errorf("failed to identify the groups of user %q: %w", name, err)
 	}
-	found := account{env: map[string]string{"USER": entry.Username, "LOGNAME": entry.Username, "HOME": entry.HomeDir}}
+	found := Account{env: map[string]string{"USER": entry.Username, "LOGNAME": entry.Username, "HOME": entry.HomeDir}}
 	switch os.Geteuid() {
 	case 0:
-		found.user = &ids
+		found.User = &ids
 		return found, d.check(ids)
 	case int(ids.UID):
 		return found, d.check(agentUser())
 	default:
-		return account{}, fmt.Errorf("cannot run a task as user %q: the agent is not root", name)
+		return Account{}, fmt.Errorf("cannot run a task as user %q: the agent is not root", name)
 	}
 }
 
@@ -79,7 +80,7 @@ func idsOf(entry *user.User) (supervisor.User, error) {
 	return supervisor.User{UID: ids[0], GID: ids[1], Groups: ids[2:]}, nil
 }
 
-func (d deniedIDs) check(u supervisor.User) error {
+func (d DeniedIDs) check(u supervisor.User) error {
 	if d.uids.contain(u.UID) {
 		return fmt.Errorf("running as uid %d is disallowed", u.UID)
 	}
