@@ -8,8 +8,10 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/drover-sched/drover/client/artifact"
+	"github.com/drover-sched/drover/client/chroot"
 	"github.com/drover-sched/drover/client/driver"
 	"github.com/drover-sched/drover/client/network"
+	"github.com/drover-sched/drover/client/setup"
 	"github.com/drover-sched/drover/client/template"
 	"github.com/drover-sched/drover/client/vault"
 	"github.com/drover-sched/drover/internal/model"
@@ -48,6 +50,8 @@ type Config struct {
 	EnvDenylist    []string
 	MaxKillTimeout time.Duration
 	GC             GCConfig
+	Users          setup.UserRules
+	Chroot         chroot.Env
 	Artifacts      artifact.Config
 	Templates      template.Config
 	Consul         ConsulConfig

@@ -6,13 +6,14 @@ import (
 	"github.com/drover-sched/drover/client/workload"
 )
 
-// steps lists a task's set-up. The order is Nomad's: directories, network,
+// steps lists a task's set-up. The order is Nomad's: directories, network, root,
 // identities and tokens, payload, volumes, artifacts, templates.
 func (c *Client) steps() []setup.Step {
 	workloads := workload.Steps{Sign: c.signIdentity, Variable: c.readVariable, API: c.config.API, Guard: c, Vaults: c.config.Vaults}
 	return []setup.Step{
 		setup.Directories,
 		c.networks.Step,
+		c.config.Chroot.Step,
 		workloads.Identities,
 		workloads.Socket,
 		workloads.Vault,
@@ -21,5 +22,6 @@ func (c *Client) steps() []setup.Step {
 		c.volumes.Step,
 		c.config.Artifacts.Step,
 		template.Step(c.config.Templates, c.config.API),
+		c.config.Users.Step,
 	}
 }

@@ -69,7 +69,9 @@ func (c Config) Step(task *setup.Task) setup.Prepare {
 					task.Note(ctx, event(model.EventDownloadingArtifacts, "Client is downloading artifacts"))
 				}
 				env := start.Env()
-				return env.Conceal(c.fetch(ctx, resolve(artifact, env), task.Dir, env.Expand(task.Spec.User)))
+				resolved := resolve(artifact, env)
+				resolved.RelativeDest = task.Root.OnHost(task.Dir, resolved.RelativeDest)
+				return env.Conceal(c.fetch(ctx, resolved, task.Dir, env.Expand(task.Spec.User)))
 			})
 			if err != nil {
 				return failure(artifact, err)

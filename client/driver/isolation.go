@@ -1,5 +1,11 @@
 package driver
 
+import (
+	"strings"
+
+	"github.com/drover-sched/drover/client/allocdir"
+)
+
 // Root says what a task sees at "/".
 type Root int
 
@@ -18,6 +24,16 @@ const (
 	LocalPath   = "/local"
 	SecretsPath = "/secrets"
 )
+
+// OnHost returns where the agent finds a path below one of those three. It returns any other as it is.
+func (r Root) OnHost(dir allocdir.TaskDir, path string) string {
+	for inner, outer := range map[string]string{SharedPath: dir.Alloc.Shared(), LocalPath: dir.Local(), SecretsPath: dir.Secrets()} {
+		if rest, ok := strings.CutPrefix(path, inner); ok && r != HostRoot && (rest == "" || rest[0] == '/') {
+			return outer + rest
+		}
+	}
+	return path
+}
 
 // Resources are a run's limits.
 type Resources struct {

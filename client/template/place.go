@@ -6,26 +6,31 @@ import (
 	"path/filepath"
 
 	"github.com/drover-sched/drover/client/allocdir"
+	"github.com/drover-sched/drover/client/driver"
 )
 
 // layout turns the paths of one task's templates into places. A relative path starts in the task's directory.
 type layout struct {
 	task       allocdir.TaskDir
+	root       driver.Root
 	unconfined bool
 }
 
 func (l layout) source(path string) (allocdir.File, error) {
-	return l.confine(string(l.task.Alloc), path, "source escapes the allocation's directory")
+	return l.confine(string(l.task.Alloc), l.root.OnHost(l.task, path), "source escapes the allocation's directory")
 }
 
 // included is the place of the file function.
 func (l layout) included(path string) (allocdir.File, error) {
-	return l.confine(l.task.Path(), path, fmt.Sprintf("%q is outside of the task's directory", path))
+	return l.confine(l.task.Path(), l.root.OnHost(l.task, path), fmt.Sprintf("%q is outside of the task's directory", path))
 }
 
 // destination follows the rule for all that a job writes, allocdir.TaskDir.Within.
 func (l layout) destination(path string) (allocdir.File, error) {
-	file, _ := l.task.File(path)
+	file, inside := l.task.File(l.root.OnHost(l.task, path))
+	if inside && l.root != driver.HostRoot {
+		return file, nil // an absolute link there means the task's root, and must not lead to the host's
+	}
 	return l.confine(file.Root, filepath.Join(file.Root, file.Path), "destination escapes the allocation's directory")
 }
 

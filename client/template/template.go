@@ -52,7 +52,7 @@ func newTemplate(config *Config, task *setup.Task, env taskenv.Env, brain *ct.Br
 		return nil, t.blame(fmt.Errorf("perms %q are not octal", spec.Perms))
 	}
 	t.mode = fs.FileMode(perms).Perm()
-	paths := layout{task: task.Dir, unconfined: config.Unconfined}
+	paths := layout{task: task.Dir, root: task.Root, unconfined: config.Unconfined}
 	if t.destination, err = paths.destination(env.Expand(spec.DestPath)); err != nil {
 		return nil, t.blame(err)
 	}

@@ -4,17 +4,14 @@ import (
 	"cmp"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/drover-sched/drover/client"
-	"github.com/drover-sched/drover/client/driver"
-	"github.com/drover-sched/drover/client/driver/rawexec"
 	"github.com/drover-sched/drover/client/fingerprint"
-	"github.com/drover-sched/drover/client/supervisor"
+	"github.com/drover-sched/drover/client/setup"
 	"github.com/drover-sched/drover/command/agent/config"
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/uuid"
@@ -25,19 +22,23 @@ func (a *agent) startClient(c *config.Config, dirs dirs, logger hclog.Logger) er
 	if err != nil {
 		return err
 	}
-	rawExec, err := a.startRawExec(c, dirs, logger)
+	drivers, err := a.startNativeDrivers(c, node, dirs, logger)
 	if err != nil {
 		return err
 	}
 	from := &c.Client
 	to := client.Config{
 		StateDir: dirs.client, AllocDir: dirs.allocs, VolumesDir: dirs.volumes, Dev: c.DevMode,
-		Region: c.Region, Node: node, Drivers: []driver.Driver{rawExec},
-		Servers:        withRPCPort(slices.Concat(from.Servers, from.ServerJoin.StartJoin, from.ServerJoin.RetryJoin)),
-		TLS:            a.tls.RPCDialer,
-		NodeTLS:        a.tls.NodeDialer,
-		IntroToken:     model.Credential(from.IntroToken),
-		EnvDenylist:    listOption(c, "env.denylist", "env.blacklist"),
+		Region: c.Region, Node: node, Drivers: drivers,
+		Servers:     withRPCPort(slices.Concat(from.Servers, from.ServerJoin.StartJoin, from.ServerJoin.RetryJoin)),
+		TLS:         a.tls.RPCDialer,
+		NodeTLS:     a.tls.NodeDialer,
+		IntroToken:  model.Credential(from.IntroToken),
+		EnvDenylist: listOption(c, "env.denylist", "env.blacklist"),
+		Users: setup.UserRules{
+			Denied: listOption(c, "user.denylist", "user.blacklist"), Drivers: config.SplitList(from.Options["user.checked_drivers"]),
+		},
+		Chroot:         from.ChrootEnv,
 		MaxKillTimeout: from.MaxKillTimeout.Value(),
 		GC: client.GCConfig{
 			Interval: from.GCInterval.Value(), MaxAllocs: from.GCMaxAllocs,
@@ -69,26 +70,6 @@ func (a *agent) startClient(c *config.Config, dirs dirs, logger hclog.Logger) er
 	return nil
 }
 
-func (a *agent) startRawExec(c *config.Config, dirs dirs, logger hclog.Logger) (*rawexec.Driver, error) {
-	settings, err := c.RawExec()
-	if err != nil {
-		return nil, err
-	}
-	allowed := listOption(c, "driver.allowlist", "driver.whitelist")
-	enabled := *settings.Enabled && (allowed == nil || slices.Contains(allowed, rawexec.Name)) &&
-		!slices.Contains(listOption(c, "driver.denylist", "driver.blacklist"), rawexec.Name)
-
-	tasks := supervisor.NewClient(filepath.Join(dirs.client, "supervisor"), logger.Named("supervisor"))
-	a.onStop(func() error {
-		tasks.Close()
-		return nil
-	})
-	return rawexec.New(rawexec.Config{
-		Enabled: enabled, DeniedEnvvars: settings.DeniedEnvvars,
-		DeniedHostUIDs: settings.DeniedHostUIDs, DeniedHostGIDs: settings.DeniedHostGIDs,
-	}, tasks)
-}
-
 // listOption reads a client option that has a current and an older name.
 func listOption(c *config.Config, name, olderName string) []string {
 	return config.SplitList(cmp.Or(c.Client.Options[name], c.Client.Options[olderName]))
@@ -100,6 +81,7 @@ func (a *agent) describeNode(c *config.Config, dirs dirs) (*model.Node, error) {
 		Name: a.name, Datacenter: c.Datacenter, NodeClass: from.NodeClass, NodePool: from.NodePool, Meta: staticMeta(from.Meta),
 		HTTPAddr: c.AdvertiseAddrs.HTTP, TLSEnabled: c.TLSConfig.EnableHTTP, NodeMaxAllocs: from.NodeMaxAllocs,
 		HostVolumes: staticVolumes(from.HostVolumes), GCVolumesOnNodeGC: from.GCVolumesOnNodeGC,
+		CgroupParent: from.CgroupParent,
 	}
 	if !*from.NoHostUUID {
 		node.ID = hostUUID()

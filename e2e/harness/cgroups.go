@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 	"syscall"
 )
 
@@ -31,6 +33,12 @@ func (a *Agent) removeCgroups() (err error) {
 
 func removeCgroup(path string) error {
 	for _, dir := range slices.Backward(directories(path)) {
+		// A task with a root of its own shows nothing else of its agent.
+		for member := range strings.FieldsSeq(readText(filepath.Join(dir, "cgroup.procs"))) {
+			if pid, _ := strconv.Atoi(member); pid > 0 {
+				_ = syscall.Kill(pid, syscall.SIGKILL)
+			}
+		}
 		if err := syscall.Rmdir(dir); err != nil {
 			return &os.PathError{Op: "rmdir", Path: dir, Err: err}
 		}

@@ -181,11 +181,33 @@ type RawExec struct {
 func (c *Config) RawExec() (RawExec, error) {
 	enabled, _ := strconv.ParseBool(c.Client.Options["driver.raw_exec.enable"])
 	raw := RawExec{Enabled: &enabled}
-	i := slices.IndexFunc(c.Plugins, func(p Plugin) bool { return p.Name == "raw_exec" })
+	err := c.decodePlugin("raw_exec", &raw)
+	return raw, err
+}
+
+// Exec is the configuration of the exec driver, and of java.
+type Exec struct {
+	NoPivotRoot    bool      `key:"no_pivot_root"`
+	DefaultPIDMode string    `key:"default_pid_mode"`
+	DefaultIPCMode string    `key:"default_ipc_mode"`
+	AllowCaps      *[]string `key:"allow_caps"`
+	DeniedHostUIDs string    `key:"denied_host_uids"`
+	DeniedHostGIDs string    `key:"denied_host_gids"`
+}
+
+// Exec reads the plugin block of "exec" or "java".
+func (c *Config) Exec(name string) (settings Exec, err error) {
+	err = c.decodePlugin(name, &settings)
+	return settings, err
+}
+
+// decodePlugin fills a struct from a plugin's config block, if there is one.
+func (c *Config) decodePlugin(name string, to any) error {
+	i := slices.IndexFunc(c.Plugins, func(p Plugin) bool { return p.Name == name })
 	if i < 0 || c.Plugins[i].Config.value == nil {
-		return raw, nil
+		return nil
 	}
 	d := decoder{record: &record{}}
-	d.decode(reflect.ValueOf(&raw).Elem(), c.Plugins[i].Config.value, place{path: "plugin.raw_exec.config"})
-	return raw, d.err()
+	d.decode(reflect.ValueOf(to).Elem(), c.Plugins[i].Config.value, place{path: "plugin." + name + ".config"})
+	return d.err()
 }

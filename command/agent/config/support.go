@@ -43,8 +43,7 @@ var gaps = []gap{
 	{warned, "search", "server.search"},
 	{warned, "profiling endpoints", "enable_debug"},
 	{warned, "artifacts from S3 and GCS", "client.artifact.s3_timeout client.artifact.gcs_timeout"},
-	{warned, "drivers other than raw_exec", "client.chroot_env client.users client.alloc_mounts_dir client.cgroup_parent"},
-	{warned, "external plugins", "plugin_dir client.common_plugin_dir client.client_min_port client.client_max_port"},
+	{warned, "external plugins", "plugin_dir client.common_plugin_dir client.client_min_port client.client_max_port client.users client.alloc_mounts_dir"},
 	{warned, "external volume plugins", "client.host_volume_plugin_dir"},
 	{warned, "CSI", "server.csi_plugin_gc_threshold server.csi_volume_claim_gc_interval server.csi_volume_claim_gc_threshold"},
 	{warned, "cloud metadata probes", "client.fingerprint"},
@@ -60,6 +59,7 @@ var gaps = []gap{
 	{honoured, "", `consul.name keyring.aead reporting.disable_product_usage_reporting
 		client.options.driver.raw_exec.enable client.options.driver.allowlist client.options.driver.denylist
 		client.options.driver.whitelist client.options.driver.blacklist
+		client.options.user.denylist client.options.user.blacklist client.options.user.checked_drivers
 		client.options.env.denylist client.options.env.blacklist
 		client.options.fingerprint.denylist client.options.fingerprint.blacklist`},
 }
@@ -129,14 +129,10 @@ func (c *Config) unsupportedServerValues() (errs []error) {
 }
 
 func (c *Config) unsupportedClientValues() (errs []error) {
-	if slices.Contains(SplitList(c.Client.Options["user.checked_drivers"]), "raw_exec") {
-		errs = append(errs, c.errorAt("client.options.user.checked_drivers",
-			"Drover does not support denying users by name: use raw_exec's denied_host_uids"))
-	}
-	return append(errs, c.refuseProviders(map[string][]string{
+	return c.refuseProviders(map[string][]string{
 		"client.servers":                c.Client.Servers,
 		"client.server_join.retry_join": c.Client.ServerJoin.RetryJoin, "client.server_join.start_join": c.Client.ServerJoin.StartJoin,
-	})...)
+	})
 }
 
 // refuseProviders checks lists of addresses, by path. It quotes none back, since one may hold a provider's credentials.

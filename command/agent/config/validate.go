@@ -133,6 +133,11 @@ func (v *validator) client() {
 	v.absolute("client.alloc_mounts_dir", c.AllocMountsDir)
 	v.absolute("client.host_volumes_dir", c.HostVolumesDir)
 	v.absolute("client.host_volume_plugin_dir", c.HostVolumePluginDir)
+	for _, path := range slices.Sorted(maps.Keys(c.ChrootEnv)) {
+		v.require(filepath.IsAbs(path), "client.chroot_env."+path, "the path on the host must be absolute")
+	}
+	v.require(c.CgroupParent == "" || filepath.IsLocal(strings.TrimPrefix(c.CgroupParent, "/")),
+		"client.cgroup_parent", "%q must name a cgroup below the top one", c.CgroupParent)
 	v.require(c.NodePool != "all", "client.node_pool", `no node can join "all", which stands for every pool`)
 	validPool, _ := regexp.MatchString(`^[a-zA-Z0-9_-]{1,128}$`, c.NodePool)
 	v.require(validPool, "client.node_pool", "%q must be 1 to 128 letters, digits, - or _", c.NodePool)
