@@ -122,6 +122,7 @@ func TestAnIsolatedTaskThatFailsSaysWhyAndLeavesNothing(t *testing.T) {
 	t.Parallel()
 	harness.DroverOnly(t)
 	a := isolating(t, `plugin "exec" { config { allow_caps = [] } }`)
+	must.StrNotContains(t, a.Log(), "plugin.exec")
 	for i, c := range []struct {
 		want   string
 		adjust func(*api.Task)

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -33,6 +34,9 @@ func (o Order) build() error {
 		return err
 	}
 	for i, mount := range o.Spec.Mounts {
+		if strings.HasPrefix(filepath.Join("/", mount.Target)+"/", "/proc/") {
+			return fmt.Errorf("mounting %s at %s: /proc would hide it", mount.Source, mount.Target)
+		}
 		if err := attach(trees[i], mount.Target); err != nil {
 			return fmt.Errorf("mounting %s at %s: %w", mount.Source, mount.Target, err)
 		}

@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"context"
+	"crypto/rand"
 	"os"
 	"path/filepath"
 	"sync"
@@ -13,6 +14,7 @@ import (
 	"github.com/drover-sched/drover/client/allocdir"
 	"github.com/drover-sched/drover/client/boot"
 	"github.com/drover-sched/drover/client/driver"
+	"github.com/drover-sched/drover/internal/testhost"
 )
 
 // newTable returns a table that runs in the test's process, and a task for it.
@@ -47,6 +49,22 @@ func TestCgroupHoldsTheTaskAndGoesWithIt(t *testing.T) {
 			must.DirNotExists(t, r.rec.Cgroup.Path)
 		})
 	}
+}
+
+func TestCgroupsAreBelowTheChosenParent(t *testing.T) {
+	testhost.Require(t, CanLimit() == nil, "cgroups that it may write to")
+	top := "drover-test-" + rand.Text()
+	runs, p := newTable(t, t.TempDir())
+	t.Cleanup(func() {
+		for _, h := range []hierarchy{runs.cgroups.holder, runs.cgroups.memory, runs.cgroups.cpu, runs.cgroups.cpuset} {
+			must.NoError(t, cgroup(h.below(top)).destroy())
+		}
+	})
+	p.Path, p.Args, p.Placement.Parent = "/bin/cat", []string{"cat", "/proc/self/cgroup"}, "/"+top+"/inner"
+	_, err := runs.start("run", p)
+	must.NoError(t, err)
+	must.NoError(t, runs.find("run").wait(t.Context()))
+	must.FileContains(t, filepath.Join(string(p.Task.Alloc), allocdir.LogsPath, "t.stdout.0"), top+"/inner/run-")
 }
 
 func TestRecordsOfAPredecessor(t *testing.T) {

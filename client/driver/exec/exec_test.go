@@ -180,6 +180,7 @@ func TestRefusalsLeaveNoCgroup(t *testing.T) {
 		`user "nobody-at-all"`:            func(spec *driver.Spec) { spec.User = "nobody-at-all" },
 		`uid 0 is disallowed`:             func(spec *driver.Spec) { spec.User = "root" },
 		`cpuset.cpus`:                     func(spec *driver.Spec) { spec.Resources.Cores = []uint16{60000} },
+		"/proc would hide it":             func(spec *driver.Spec) { spec.Mounts = []driver.Mount{{Source: t.TempDir(), Target: "proc/x"}} },
 		missing:                           func(spec *driver.Spec) { spec.Mounts = []driver.Mount{{Source: missing, Target: "/v"}} },
 	} {
 		spec := task.Spec

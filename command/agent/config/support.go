@@ -148,7 +148,7 @@ func (c *Config) refuseProviders(lists map[string][]string) (errs []error) {
 func (c *Config) missingPlugins() (warnings []string) {
 	for _, plugin := range c.Plugins {
 		settings, _ := plugin.Config.value.Plain().(map[string]any)
-		if plugin.Name != "raw_exec" && settings["enabled"] != false {
+		if !slices.Contains([]string{"raw_exec", "exec", "java"}, plugin.Name) && settings["enabled"] != false {
 			warnings = append(warnings, c.errorAt("plugin."+plugin.Name, "has no effect: Drover does not have this plugin").Error())
 		}
 	}
