@@ -41,6 +41,9 @@ func (c *Client) Servers() []string {
 // SetServers replaces those addresses, apart from the configured ones.
 func (c *Client) SetServers(addrs []string) { c.session.SetServers(addrs) }
 
+// Discovered replaces the addresses of an earlier call, which are tried beside all others.
+func (c *Client) Discovered(addrs []string) { c.session.Discovered(addrs) }
+
 func (c *Client) dial(ctx context.Context, addr string) (session.Conn, error) {
 	if addr == localAddr {
 		return localConn{c.config.Local}, nil

@@ -2,12 +2,10 @@ package client
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"path/filepath"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/drover-sched/drover/client/consul"
@@ -20,8 +18,6 @@ import (
 const (
 	// consulPeriod spaces looks at Consul itself, and at the services that it has.
 	consulPeriod = 5 * time.Second
-	// firstLookTimeout is as long as a Consul that does not answer can hold up the agent's start.
-	firstLookTimeout = 250 * time.Millisecond
 	// neighbourPatience is how long an allocation is believed to be live on another node before the servers are asked again.
 	neighbourPatience = time.Minute
 )
@@ -39,7 +35,7 @@ type consulKeeper struct {
 	client    *Client
 	catalogue *consul.Catalogue
 	registrar *services.Registrar
-	found     atomic.Bool // Consul has answered the probe
+	lookout   *consul.Lookout
 
 	neighbours map[string]time.Time // when each was last seen to be live; only audit touches it
 	refusals   chan refusal
@@ -52,16 +48,17 @@ type refusal struct {
 
 func newConsulKeeper(c *Client) *consulKeeper {
 	const queuedRefusals = 256
-	config := c.config.Consul
+	config, logger := c.config.Consul, c.config.Logger.Named("consul")
 	logins := &consul.Logins{
-		Agent: config.Agent, Dir: filepath.Join(c.config.StateDir, "consul"), Sign: c.signIdentity,
+		Agent: config.Agent, Dir: filepath.Join(c.config.StateDir, "consul-tokens"), Sign: c.signIdentity,
 		ServiceMethod: config.ServiceAuthMethod, TaskMethod: config.TaskAuthMethod,
 	}
 	k := &consulKeeper{
 		client: c, catalogue: &consul.Catalogue{Agent: config.Agent, Logins: logins},
+		lookout:    &consul.Lookout{Agent: config.Agent, Path: filepath.Join(c.config.StateDir, "consul.json"), Logger: logger},
 		neighbours: map[string]time.Time{}, refusals: make(chan refusal, queuedRefusals),
 	}
-	k.registrar = services.NewRegistrar(k.catalogue, c.config.Logger.Named("consul"))
+	k.registrar = services.NewRegistrar(k.catalogue, logger)
 	k.registrar.Batch = 1
 	k.registrar.Refused = func(service services.Service, cause error) {
 		select {
@@ -72,30 +69,10 @@ func newConsulKeeper(c *Client) *consulKeeper {
 	return k
 }
 
-// probe keeps its last finding while Consul is away. Otherwise a restart of
-// Consul would make the node unfit for the system jobs that it is running.
 func (k *consulKeeper) probe() Probe {
-	var last Finding
-	logger, first, failing := k.client.config.Logger.Named("consul"), true, false
 	return Probe{Period: consulPeriod, Look: func(ctx context.Context) Finding {
-		if first {
-			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(ctx, firstLookTimeout)
-			defer cancel()
-		}
-		attributes, links, err := k.catalogue.Agent.Fingerprint(ctx)
-		switch {
-		case err == nil:
-			if !k.found.Swap(true) || failing {
-				logger.Info("Consul is available", "version", attributes["consul.version"])
-			}
-			last, failing = Finding{Attributes: attributes, Links: links}, false
-		case !first && !failing && (k.found.Load() || !consul.Absent(err)) && !errors.Is(err, context.Canceled):
-			logger.Warn("Consul is not available", "error", err)
-			failing = true
-		}
-		first = false
-		return last
+		seen := k.lookout.Look(ctx)
+		return Finding{Attributes: seen.Attributes, Links: seen.Links}
 	}}
 }
 
@@ -131,7 +108,7 @@ func (k *consulKeeper) passOnRefusals(ctx context.Context) {
 
 func (k *consulKeeper) keepAuditing(ctx context.Context) {
 	for wait := time.Duration(0); pause.For(ctx, wait); wait = consulPeriod {
-		if k.found.Load() || !k.registrar.Idle() {
+		if k.lookout.Found() || !k.registrar.Idle() {
 			k.audit(ctx)
 		}
 		k.sweepTokens(ctx)

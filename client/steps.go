@@ -9,13 +9,17 @@ import (
 // steps lists a task's set-up. The order is Nomad's: directories, network, root,
 // identities and tokens, payload, volumes, artifacts, templates.
 func (c *Client) steps() []setup.Step {
-	workloads := workload.Steps{Sign: c.signIdentity, Variable: c.readVariable, API: c.config.API, Guard: c, Vaults: c.config.Vaults}
+	workloads := workload.Steps{
+		Sign: c.signIdentity, Variable: c.readVariable, API: c.config.API, Guard: c, Vaults: c.config.Vaults,
+		ConsulToken: c.consul.catalogue.Logins.Token,
+	}
 	return []setup.Step{
 		setup.Directories,
 		c.networks.Step,
 		c.config.Chroot.Step,
 		workloads.Identities,
 		workloads.Socket,
+		workloads.Consul,
 		workloads.Vault,
 		workloads.Secrets,
 		setup.Payload,

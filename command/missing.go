@@ -19,7 +19,6 @@ var missing = map[string]string{
 	"operator raft info":    notYet,
 	"operator raft logs":    notYet,
 	"operator raft state":   notYet,
-	"setup consul":          notYet,
 	"ui":                    notYet,
 
 	"operator snapshot redact": notYet,

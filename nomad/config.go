@@ -49,6 +49,8 @@ type Config struct {
 	// Vaults holds the Vault clusters that jobs may use, by name.
 	Vaults map[string]model.VaultCluster
 
+	ConsulIdentities model.ConsulIdentities
+
 	// OIDCIssuer, if set, is the URL that tasks' identities name as their issuer.
 	OIDCIssuer string
 

@@ -34,6 +34,7 @@ func (s *Server) check(job *model.Job, head *op.Envelope) (warnings []string, er
 	if err := job.Normalize(); err != nil {
 		return nil, err
 	}
+	job.AddConsulIdentities(s.config.ConsulIdentities)
 	if warnings, err = job.AddVaultIdentities(s.config.Vaults); err != nil {
 		return nil, err
 	}

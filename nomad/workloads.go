@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/drover-sched/drover/internal/model"
@@ -36,7 +37,7 @@ func (s *Server) signIdentities(ctx context.Context, now *state.Reader, req *op.
 			reply.Rejections = append(reply.Rejections, &op.RejectedIdentity{TaskIdentity: *name, Reason: reason})
 			continue
 		}
-		token, expiry, err := s.signFor(ctx, now, alloc, name.WorkloadIdentifier, identity)
+		token, expiry, err := s.signFor(ctx, now, alloc, *name, identity)
 		if err != nil {
 			return nil, err
 		}
@@ -51,6 +52,9 @@ func identityNamed(alloc *model.Allocation, name *op.TaskIdentity) (_ *model.Wor
 		return nil, "allocation not found"
 	}
 	group, _ := alloc.Group()
+	if name.WorkloadType == op.WorkloadService {
+		return group.ServiceIdentity(name.WorkloadIdentifier, name.IdentityName), "identity not found"
+	}
 	task, ok := group.Task(name.WorkloadIdentifier)
 	if !ok && name.WorkloadType == op.WorkloadTask {
 		return nil, "task not found"
@@ -65,10 +69,10 @@ func identityNamed(alloc *model.Allocation, name *op.TaskIdentity) (_ *model.Wor
 	return nil, "identity not found"
 }
 
-// signFor returns one identity of a task, and when it expires. One that never
-// does is signed with the allocation's key, which is kept for as long as the allocation is.
+// signFor returns one identity of a task or a service, and when it expires. One that
+// never does is signed with the allocation's key, which is kept for as long as the allocation is.
 func (s *Server) signFor(
-	ctx context.Context, now *state.Reader, alloc *model.Allocation, task string, identity *model.WorkloadIdentity,
+	ctx context.Context, now *state.Reader, alloc *model.Allocation, name op.TaskIdentity, identity *model.WorkloadIdentity,
 ) (_ model.Credential, expiry time.Time, _ error) {
 	now, err := s.keys.Await(ctx, s.store, now.Unwatched())
 	if err != nil {
@@ -82,7 +86,13 @@ func (s *Server) signFor(
 	if err != nil {
 		return "", expiry, err
 	}
-	claims := keyring.TaskClaims(s.config.Region, alloc, task, identity, time.Now())
+	claims := keyring.TaskClaims(s.config.Region, alloc, name.WorkloadIdentifier, identity, time.Now())
+	if name.WorkloadType == op.WorkloadService {
+		claims.Task, claims.Service = "", name.WorkloadIdentifier
+		if strings.Contains(claims.Service, "${") { // only its node can resolve that
+			claims.Service = cmp.Or(name.InterpolatedWorkloadIdentifier, claims.Service)
+		}
+	}
 	claims.Issuer = s.config.OIDCIssuer
 	s.addVaultClaims(&claims, now, alloc, identity)
 	token, err := key.Sign(claims)
@@ -108,7 +118,7 @@ func (s *Server) withTaskIdentities(ctx context.Context, now *state.Reader, allo
 	signed := new(*alloc)
 	signed.SignedIdentities = map[string]model.Credential{}
 	for _, task := range group.Tasks {
-		if signed.SignedIdentities[task.Name], _, err = s.signFor(ctx, now, alloc, task.Name, task.Identity); err != nil {
+		if signed.SignedIdentities[task.Name], _, err = s.signFor(ctx, now, alloc, op.TaskIdentity{WorkloadIdentifier: task.Name}, task.Identity); err != nil {
 			return nil, err
 		}
 	}

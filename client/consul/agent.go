@@ -48,12 +48,6 @@ func New(settings Settings) *Agent {
 	return &Agent{settings: settings}
 }
 
-// Check says what is wrong with the settings.
-func (a *Agent) Check() error {
-	_, err := a.resolve()
-	return err
-}
-
 // resolve returns the settings of Consul's client, with the connections that all requests share.
 func (a *Agent) resolve() (api.Config, error) {
 	a.mu.Lock()
@@ -89,16 +83,17 @@ func (a *Agent) Token() model.Credential {
 	return model.Credential(config.Token)
 }
 
-// Client returns a client whose requests end with ctx, and carry just this token.
-func (a *Agent) Client(ctx context.Context, token model.Credential) (*api.Client, error) {
+// Client returns a client whose requests end with ctx, and carry just the token that current gives.
+func (a *Agent) Client(ctx context.Context, current func() model.Credential) (*api.Client, error) {
 	config, err := a.resolve()
 	if err != nil {
 		return nil, err
 	}
 	shared := config.HttpClient.Transport
 	config.HttpClient = &http.Client{Transport: transport(func(req *http.Request) (*http.Response, error) {
-		req = req.Clone(ctx)                                                            // many of the library's calls take no context
-		if req.Header.Del(tokenHeader); token != "" && req.URL.Host == config.Address { // a redirect may lead elsewhere
+		req = req.Clone(ctx) // many of the library's calls take no context
+		req.Header.Del(tokenHeader)
+		if token := current(); token != "" && req.URL.Host == config.Address { // a redirect may lead elsewhere
 			req.Header.Set(tokenHeader, string(token))
 		}
 		return shared.RoundTrip(req)
@@ -114,7 +109,7 @@ func (t transport) RoundTrip(req *http.Request) (*http.Response, error) { return
 func call[Reply any](ctx context.Context, a *Agent, token model.Credential, ask func(*api.Client) (Reply, error)) (reply Reply, err error) {
 	ctx, cancel := context.WithTimeout(ctx, a.settings.Timeout)
 	defer cancel()
-	client, err := a.Client(ctx, token)
+	client, err := a.Client(ctx, func() model.Credential { return token })
 	if err != nil {
 		return reply, err
 	}

@@ -57,6 +57,19 @@ func (l *Logins) use(ctx context.Context, identity op.TaskIdentity, act func(mod
 	return token, act(token)
 }
 
+// Token returns an identity's token. With check it makes sure that Consul still knows it, if Consul can be asked.
+func (l *Logins) Token(ctx context.Context, identity op.TaskIdentity, check bool) (model.Credential, error) {
+	return l.use(ctx, identity, func(token model.Credential) error {
+		if !check {
+			return nil
+		}
+		if err := l.verify(ctx, token); unknownToken(err) {
+			return err
+		}
+		return nil
+	})
+}
+
 func unknownToken(err error) bool { return strings.Contains(answerOf(err).Body, "ACL not found") }
 
 // token returns the one that is kept, unless that is missing or the dead one.

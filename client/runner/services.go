@@ -64,7 +64,8 @@ func (r *Runner) publish(ctx context.Context, wanted services.Wanted) (tried []<
 
 // NoteRefusal tells the tasks that a service belongs to why its catalogue will not have it.
 func (r *Runner) NoteRefusal(ctx context.Context, service services.Service, cause error) {
-	text := fmt.Sprintf("cannot register service %q: %v", service.ServiceName, cause)
+	launch, _ := r.Launch(service.Owner) // a group's service can name no secret
+	text := launch.Env.Conceal(fmt.Errorf("cannot register service %q: %w", service.ServiceName, cause)).Error()
 	for task := range r.Status().TaskStates {
 		if service.Owner == "" || service.Owner == task {
 			_ = r.Ask(ctx, lifecycle.Noted{Task: task, Event: lifecycle.HookFailed(text)}) // only an allocation that is gone loses it

@@ -22,6 +22,16 @@ func (s *Session) SetServers(addrs []string) {
 	s.retry.send()
 }
 
+// Discovered replaces the addresses of an earlier call, and no others.
+func (s *Session) Discovered(addrs []string) {
+	s.servers.mu.Lock()
+	defer s.servers.mu.Unlock()
+	if !slices.Equal(s.servers.discovered, addrs) {
+		s.servers.discovered = slices.Clone(addrs)
+		s.retry.send()
+	}
+}
+
 // serverList knows where servers may be, and which to try first.
 type serverList struct {
 	configured []string
@@ -29,12 +39,13 @@ type serverList struct {
 
 	mu         sync.Mutex // guards the rest
 	given      []string
+	discovered []string
 	advertised []string
 	failures   []string // the latest is last
 }
 
 func (l *serverList) all() []string {
-	all := slices.Concat(l.configured, l.given, l.advertised)
+	all := slices.Concat(l.configured, l.given, l.discovered, l.advertised)
 	slices.Sort(all)
 	return slices.Compact(all)
 }

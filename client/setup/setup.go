@@ -64,6 +64,8 @@ type Start struct {
 	Identity TokenSource
 	// Vault is set likewise, for a task that has a vault block.
 	Vault *vault.Session
+	// ConsulToken is set by the step that logs in, for a task that does. It may be called at any time.
+	ConsulToken func() model.Credential
 	// Mounts are shown to a task that has a root of its own. Steps add to them, in every pass.
 	Mounts []driver.Mount
 	// Network is set by the step that makes it.

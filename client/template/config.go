@@ -3,12 +3,15 @@ package template
 import (
 	"time"
 
+	"github.com/drover-sched/drover/client/consul"
 	"github.com/drover-sched/drover/internal/model"
 )
 
 // Config is the client's template block, and where its templates get their data. It has no defaults.
 type Config struct {
-	Consul Consul
+	Consul *consul.Agent
+	// LendConsulToken lets the templates of a task that has no token use the agent's.
+	LendConsulToken bool
 
 	// Denylist holds globs of the functions that fail when called.
 	Denylist []string
@@ -23,17 +26,6 @@ type Config struct {
 	ConsulRetry    Retry
 	NomadRetry     Retry
 	VaultRetry     Retry
-}
-
-// Consul says how to reach the agent's Consul. What is left empty is taken from the agent's CONSUL_* variables.
-type Consul struct {
-	Address, Namespace string
-	Auth               model.Credential // user or user:password
-	Token              model.Credential
-	// LendToken lets templates use the agent's token. Otherwise they have none.
-	LendToken                 bool
-	TLS, Verify               *bool
-	CAFile, CertFile, KeyFile string
 }
 
 // Wait puts off a write until the data has been quiet for Min, but no longer than Max.

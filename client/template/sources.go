@@ -7,14 +7,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
-	"sync"
 
 	"github.com/hashicorp/consul-template/dependency"
-	consul "github.com/hashicorp/consul/api"
 	nomad "github.com/hashicorp/nomad/api"
 
+	"github.com/drover-sched/drover/client/consul"
 	"github.com/drover-sched/drover/client/setup"
+	"github.com/drover-sched/drover/internal/model"
 )
 
 // connector returns a client for one kind of lookup. Its queries end with ctx.
@@ -23,19 +22,15 @@ type connector func(ctx context.Context, kind dependency.Type) (*dependency.Clie
 // sources is what all the lookups of a client share.
 type sources struct {
 	api       http.Handler
-	consul    func() (*consul.Config, error)
+	consul    *consul.Agent
 	lendToken bool
-}
-
-func newSources(settings Consul, api http.Handler) *sources {
-	return &sources{api: api, consul: sync.OnceValues(settings.resolve), lendToken: settings.LendToken}
 }
 
 // as returns the connector of one task. Without an identity, its requests carry no token.
 //
 // A ClientSet only takes clients that it makes itself, from the agent's
 // environment and with no way to cancel a query. So ours are copied over them.
-func (s *sources) as(namespace string, identity setup.TokenSource) connector {
+func (s *sources) as(namespace string, identity setup.TokenSource, consulToken func() model.Credential) connector {
 	return func(ctx context.Context, kind dependency.Type) (*dependency.ClientSet, error) {
 		set := dependency.NewClientSet()
 		switch kind {
@@ -48,9 +43,9 @@ func (s *sources) as(namespace string, identity setup.TokenSource) connector {
 			}
 			overwrite(set.Nomad(), client)
 		case dependency.TypeConsul:
-			client, err := s.consulClient(ctx)
+			client, err := s.consul.Client(ctx, s.consulToken(consulToken))
 			if err := cmp.Or(err, set.CreateConsulClient(&dependency.CreateConsulClientInput{})); err != nil {
-				return nil, fmt.Errorf("the agent's consul block: %w", err)
+				return nil, err
 			}
 			overwrite(set.Consul(), client)
 		case dependency.TypeLocal, dependency.TypeVault:
@@ -102,40 +97,13 @@ type recorder struct {
 func (r *recorder) Header() http.Header    { return r.header }
 func (r *recorder) WriteHeader(status int) { r.status = cmp.Or(r.status, status) }
 
-func (s *sources) consulClient(ctx context.Context) (*consul.Client, error) {
-	shared, err := s.consul()
-	if err != nil {
-		return nil, err
+// consulToken returns the source of a task's token, given its own, which may be nil.
+func (s *sources) consulToken(own func() model.Credential) func() model.Credential {
+	switch {
+	case own != nil:
+		return own
+	case s.lendToken:
+		return s.consul.Token
 	}
-	config := *shared
-	config.HttpClient = &http.Client{Transport: roundTripper(func(req *http.Request) (*http.Response, error) {
-		if req = req.Clone(ctx); !s.lendToken {
-			req.Header.Del("X-Consul-Token")
-		}
-		return shared.HttpClient.Transport.RoundTrip(req)
-	})}
-	return consul.NewClient(&config)
-}
-
-// resolve returns the settings of Consul's client, with the connections that all lookups share.
-func (c Consul) resolve() (*consul.Config, error) {
-	config := consul.DefaultConfig()
-	config.Address, config.Namespace = cmp.Or(c.Address, config.Address), cmp.Or(c.Namespace, config.Namespace)
-	if c.Token != "" {
-		config.Token, config.TokenFile = string(c.Token), ""
-	}
-	if c.Auth != "" {
-		user, password, _ := strings.Cut(string(c.Auth), ":")
-		config.HttpAuth = &consul.HttpBasicAuth{Username: user, Password: password}
-	}
-	if c.TLS != nil {
-		config.Scheme = map[bool]string{true: "https", false: "http"}[*c.TLS]
-	}
-	tls := &config.TLSConfig
-	if c.Verify != nil {
-		tls.InsecureSkipVerify = !*c.Verify
-	}
-	tls.CAFile, tls.CertFile, tls.KeyFile = cmp.Or(c.CAFile, tls.CAFile), cmp.Or(c.CertFile, tls.CertFile), cmp.Or(c.KeyFile, tls.KeyFile)
-	_, err := consul.NewClient(config) // it completes config: the scheme, a Unix socket, HttpClient
-	return config, err
+	return func() model.Credential { return "" }
 }

@@ -11,6 +11,9 @@ import (
 
 	"github.com/hashicorp/consul-template/dependency"
 	"github.com/shoenig/test/must"
+
+	"github.com/drover-sched/drover/client/consul"
+	"github.com/drover-sched/drover/internal/model"
 )
 
 func TestConsulGetsTheAgentsTokenOnlyIfItIsLent(t *testing.T) {
@@ -25,13 +28,19 @@ func TestConsulGetsTheAgentsTokenOnlyIfItIsLent(t *testing.T) {
 	authority := filepath.Join(t.TempDir(), "ca.pem")
 	must.NoError(t, os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
 
-	for want, settings := range map[string]Consul{
-		"me a:b ":         {CAFile: authority, Token: "own"},
-		"me a:b own":      {CAFile: authority, Token: "own", LendToken: true},
-		"me a:b from-env": {Verify: new(false), LendToken: true},
+	for want, c := range map[string]struct {
+		settings consul.Settings
+		lend     bool
+		task     func() model.Credential
+	}{
+		"me a:b ":         {settings: consul.Settings{CAFile: authority, Token: "own"}},
+		"me a:b own":      {settings: consul.Settings{CAFile: authority, Token: "own"}, lend: true},
+		"me a:b from-env": {settings: consul.Settings{Verify: new(false)}, lend: true},
+		"me a:b task":     {settings: consul.Settings{CAFile: authority}, lend: true, task: func() model.Credential { return "task" }},
 	} {
-		settings.Address, settings.TLS, settings.Auth = server.Listener.Addr().String(), new(true), "me:a:b"
-		clients, err := newSources(settings, nil).as("", nil)(t.Context(), dependency.TypeConsul)
+		c.settings.Address, c.settings.TLS, c.settings.Auth = server.Listener.Addr().String(), new(true), "me:a:b"
+		from := sources{consul: consul.New(c.settings), lendToken: c.lend}
+		clients, err := from.as("", nil, c.task)(t.Context(), dependency.TypeConsul)
 		must.NoError(t, err)
 		services, _, err := clients.Consul().Catalog().Services(nil)
 		must.NoError(t, err)

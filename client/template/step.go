@@ -35,7 +35,7 @@ const missingPatience = 3 * time.Second
 // It silences the standard logger, to which the library writes the values that it looks up.
 func Step(config Config, api http.Handler) setup.Step {
 	log.SetOutput(io.Discard)
-	sources := newSources(config.Consul, api)
+	sources := &sources{api: api, consul: config.Consul, lendToken: config.LendConsulToken}
 	return func(task *setup.Task) setup.Prepare {
 		if len(task.Spec.Templates) == 0 {
 			return nil
@@ -76,7 +76,7 @@ func (s *step) prepare(ctx context.Context, start *setup.Start) error {
 func failure(err error) *model.TaskEvent { return lifecycle.Fatal("Template failed: " + err.Error()) }
 
 func (s *step) begin(start *setup.Start) error {
-	r, err := newRenderer(s.config, s.task, start, s.sources.as(s.task.Alloc.Namespace, start.Identity))
+	r, err := newRenderer(s.config, s.task, start, s.sources.as(s.task.Alloc.Namespace, start.Identity, start.ConsulToken))
 	if err != nil {
 		return err
 	}

@@ -18,6 +18,8 @@ type Steps struct {
 	Sign func(context.Context, op.TaskIdentity) (model.Credential, error)
 	// Variable reads a variable. If there is none it calls missing, and waits for one if that returns true.
 	Variable func(ctx context.Context, req *op.VariableRequest, missing func() bool) (*model.Variable, error)
+	// ConsulToken logs in to Consul, unless it has. With check it replaces a token that Consul has lost.
+	ConsulToken func(ctx context.Context, identity op.TaskIdentity, check bool) (model.Credential, error)
 	// API is the agent's HTTP API.
 	API http.Handler
 	// Guard keeps callers without a valid token from it.

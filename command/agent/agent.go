@@ -107,6 +107,7 @@ func (a *agent) startParts(c *config.Config, root hclog.Logger) (err error) {
 	api := httpapi.New(httpapi.Config{Caller: caller, Guard: a.guard(), Agent: a, Metrics: a.metrics, Gossip: a.gossip(), Region: c.Region, Logger: logger})
 	a.api.set(api)
 	a.onStop(a.http.serve(api, c, a.tls.HTTPSListener, logger))
+	a.joinConsul(c, root.Named("consul"))
 	return nil
 }
 

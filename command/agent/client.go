@@ -44,7 +44,7 @@ func (a *agent) startClient(c *config.Config, dirs dirs, logger hclog.Logger) er
 			Interval: from.GCInterval.Value(), MaxAllocs: from.GCMaxAllocs,
 			DiskPercent: from.GCDiskUsageThreshold, InodePercent: from.GCInodeUsageThreshold,
 		},
-		API: a.api, Templates: templateConfig(c), Consul: a.clientConsul(c),
+		API: a.api, Templates: a.templateConfig(c), Consul: a.clientConsul(c),
 		Metrics:           clientMetrics(&c.Telemetry),
 		Network:           networkConfig(from),
 		ACL:               client.ACLConfig{Enabled: c.ACL.Enabled, TTL: min(c.ACL.TokenTTL.Value(), c.ACL.PolicyTTL.Value(), c.ACL.RoleTTL.Value())},

@@ -24,7 +24,6 @@ Later configuration files win over earlier ones, and options win over files.`,
 			var source config.Source
 			source.AddFlags(f.FlagSet)
 			f.Refuse("dev-connect", "Drover has no service mesh")
-			f.Refuse("dev-consul", "Drover does not work with Consul yet")
 			return func(ctx context.Context, env *cmd.Env, _ []string) error { return run(ctx, env, &source) }
 		},
 	},

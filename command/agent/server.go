@@ -58,6 +58,7 @@ func (a *agent) serverConfig(c *config.Config, dirs dirs, logger hclog.Logger) n
 	override(&to.ACL.TokenLifetimes.Max, c.ACL.TokenMaxExpirationTTL.Value())
 	to.GC.Ages.Token = s.ACLTokenGCThreshold.Or(to.GC.Ages.Token)
 
+	to.ConsulIdentities = consulIdentities(c.DefaultConsul())
 	to.OIDCIssuer = s.OIDCIssuer
 	to.Vaults = vaultsForServer(c)
 	to.Schedulers = valueOr(s.NumSchedulers, to.Schedulers)

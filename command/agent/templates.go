@@ -5,17 +5,12 @@ import (
 
 	"github.com/drover-sched/drover/client/template"
 	"github.com/drover-sched/drover/command/agent/config"
-	"github.com/drover-sched/drover/internal/model"
 )
 
-func templateConfig(c *config.Config) template.Config {
-	from, consul := c.Client.TemplateConfig, c.DefaultConsul()
+func (a *agent) templateConfig(c *config.Config) template.Config {
+	from := c.Client.TemplateConfig
 	to := template.Config{
-		Consul: template.Consul{
-			Address: consul.Addr, Namespace: consul.Namespace,
-			Auth: model.Credential(consul.Auth), Token: model.Credential(consul.Token), LendToken: from.UseClientConsulToken,
-			TLS: consul.EnableSSL, Verify: consul.VerifySSL, CAFile: consul.CAFile, CertFile: consul.CertFile, KeyFile: consul.KeyFile,
-		},
+		Consul: a.consul, LendConsulToken: from.UseClientConsulToken,
 		Denylist: *from.FunctionDenylist, Unconfined: from.DisableSandbox, Wait: templateWait(from.Wait),
 		MaxStale: from.MaxStale.Value(), BlockQueryWait: from.BlockQueryWaitTime.Value(),
 		ConsulRetry: templateRetry(from.ConsulRetry), NomadRetry: templateRetry(from.NomadRetry), VaultRetry: templateRetry(from.VaultRetry),

@@ -48,9 +48,7 @@ func vaultsForServer(c *config.Config) map[string]model.VaultCluster {
 		var to model.VaultCluster
 		if id := from.DefaultIdentity; id != nil {
 			to.ExtraClaims = id.ExtraClaims
-			to.DefaultIdentity = &model.WorkloadIdentity{
-				Audience: id.Audience, Env: valueOr(id.Env, false), File: valueOr(id.File, false), Filepath: id.Filepath, TTL: id.TTL.Value(),
-			}
+			to.DefaultIdentity = workloadIdentity(id)
 		}
 		clusters[from.Name] = to
 	}

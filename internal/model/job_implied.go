@@ -37,7 +37,8 @@ func (g *TaskGroup) addImpliedConstraints() {
 	if slices.ContainsFunc(services, func(s *Service) bool { return s.Provider == ProviderNomad && len(s.Checks) > 0 }) {
 		require("nomad.version", OpSemver, ">= 1.4.0")
 	}
-	if slices.ContainsFunc(g.Tasks, func(t *Task) bool { return len(t.Identities) > 0 }) {
+	if slices.ContainsFunc(g.Tasks, func(t *Task) bool { return len(t.Identities) > 0 }) ||
+		slices.ContainsFunc(services, func(s *Service) bool { return s.Identity != nil }) {
 		require("nomad.version", OpSemver, ">= 1.7.0-a")
 	}
 }
@@ -54,7 +55,7 @@ func (g *TaskGroup) addConsulConstraints() {
 			}
 		}
 		if consul != nil && consul.Partition != "" {
-			addConstraint(&g.Constraints, clusterAttribute("consul", consul.Cluster, "partition"), OpEqual, consul.Partition)
+			addConstraint(to, clusterAttribute("consul", consul.Cluster, "partition"), OpEqual, consul.Partition)
 		}
 	}
 	add(&g.Constraints, g.Services, g.Consul)

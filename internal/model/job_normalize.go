@@ -169,6 +169,7 @@ func (s *Service) fillDefaults(job *Job, group *TaskGroup, task *Task) {
 	default:
 		s.Namespace = cmp.Or(s.Namespace, defaultIntegration)
 	}
+	s.nameIdentity()
 	for _, check := range s.Checks {
 		check.Name = cmp.Or(check.Name, fmt.Sprintf("service: %q check", s.Name))
 		if task != nil {

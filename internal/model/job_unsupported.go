@@ -33,7 +33,7 @@ func lacksWhen[Owner, Field any](field, name string, used func(Field) bool) lack
 var lacking = []lack{
 	lacks[Job]("Multiregion", "multiregion"),
 
-	lacks[TaskGroup]("Consul", "consul"),
+	lacksWhen[TaskGroup]("Consul", "consul.namespace", (*Consul).inOtherNamespace),
 	lacksWhen[TaskGroup]("Volumes", `volume of type "csi"`, func(all map[string]*VolumeRequest) bool {
 		return slices.ContainsFunc(slices.Collect(maps.Values(all)), func(v *VolumeRequest) bool { return v.Type == VolumeCSI })
 	}),
@@ -43,11 +43,10 @@ var lacking = []lack{
 			return slices.ContainsFunc(all, func(c *ServiceCheck) bool { return c.Expose })
 		}),
 	lacks[Service]("Connect", "connect"),
-	lacks[Service]("Identity", "service.identity"),
 
 	lacksWhen[Task]("Artifacts", "artifact from S3 or GCS",
 		func(all []*TaskArtifact) bool { return slices.ContainsFunc(all, (*TaskArtifact).FromCloudStorage) }),
-	lacks[Task]("Consul", "consul"),
+	lacksWhen[Task]("Consul", "consul.namespace", (*Consul).inOtherNamespace),
 	lacks[Task]("CSIPluginConfig", "csi_plugin"),
 	lacks[Task]("Kind", "kind"),
 	lacks[Task]("Schedule", "schedule"),

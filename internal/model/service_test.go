@@ -36,6 +36,15 @@ func TestValidateServices(t *testing.T) {
 		{"task", "", `"PortLabel": "80"`, "cannot use a numeric port"},
 		{"group", `"PortLabel": ""`, "", "check requires a port"},
 		{"group", `"OnUpdate": "ignore_warnings"`, "", "Consul service checks"},
+		{"task", `"Identity": {"Audience": ["a"]}`, "", "only a service in Consul"},
+		{"task", `"Provider": "consul", "Identity": {}`, "", "at least one target aud"},
+		{"task", `"Provider": "consul", "Cluster": "other"`, "", "requires Nomad Enterprise"},
+		{"task", `"Provider": "consul", "Kind": "other"`, "", "kind must be"},
+		{"task", `"Provider": "consul"`, `"Type": "script", "Command": "c"`, ""},
+		{"task", `"Provider": "consul"`, `"Type": "script", "Command": "c", "SuccessBeforePassing": 2`, `not supported for check of type "script"`},
+		{"task", `"Provider": "consul"`, `"OnUpdate": "ignore_warnings", "CheckRestart": {"Limit": 1}`, "not supported with check_restart"},
+		{"group", `"Provider": "consul"`, `"Type": "script", "Command": "c"`, "must specify task parameter"},
+		{"group", `"Provider": "consul", "TaskName": "nope"`, `"Type": "script", "Command": "c"`, "non-existent task nope"},
 		{"group", "", `"TaskName": "nope"`, "non-existent task"},
 		{"group", "", `"Type": "grpc"`, "must be one of tcp, http"},
 		{"group", "", `"Path": "http://a/b"`, "relative http path"},
@@ -62,7 +71,6 @@ func TestServicesAreSupportedWithoutConnect(t *testing.T) {
 	must.SliceEmpty(t, withService(t, "group", `"Provider": ""`, "").Unsupported())
 	must.StrContains(t, withService(t, "group", `"Provider": "", "Connect": {}`, "").Unsupported()[0], "connect")
 	must.StrContains(t, withService(t, "group", `"Provider": ""`, `"Expose": true`).Unsupported()[0], "check.expose")
-	must.StrContains(t, withService(t, "task", `"Identity": {}`, "").Unsupported()[0], "service.identity")
 }
 
 func TestACheckKeepsItsIDWhileItProbesTheSame(t *testing.T) {

@@ -24,6 +24,7 @@ func (g *TaskGroup) validateServices() Problems {
 			problems.addIf(check.TaskName != "" && !known, "Check %s invalid: refers to non-existent task %s", check.Name, check.TaskName)
 		}
 	}
+	problems.include(g.validateConsul())
 	services := g.allServices()
 	problems.addIf(slices.ContainsFunc(services, func(s *Service) bool { return s.Provider != services[0].Provider }),
 		"Multiple service providers used: task group services must use the same provider")

@@ -35,6 +35,7 @@ type Claims struct {
 	JobID     string `json:"nomad_job_id,omitempty"`
 	AllocID   string `json:"nomad_allocation_id,omitempty"`
 	Task      string `json:"nomad_task,omitempty"`
+	Service   string `json:"nomad_service,omitempty"`
 
 	VaultNamespace string            `json:"vault_namespace,omitempty"`
 	VaultRole      string            `json:"vault_role,omitempty"`

@@ -94,6 +94,7 @@ func flagKeys() []flagKey {
 // parsed.
 func (s *Source) AddFlags(flags *flag.FlagSet) {
 	flags.BoolVar(&s.Dev, "dev", false, "Run a server and a client for development, and keep nothing when they stop.")
+	flags.BoolVar(&s.DevConsul, "dev-consul", false, "Like -dev, with the identities that services and tasks log in to Consul with.")
 	flags.BoolVar(&s.DevVault, "dev-vault", false, "Like -dev, with the Vault at http://localhost:8200 and a default identity for it.")
 	flags.Func("config", "The `path` of a configuration file or directory. May be repeated.", func(path string) error {
 		s.Paths = append(s.Paths, path)
@@ -105,7 +106,7 @@ func (s *Source) AddFlags(flags *flag.FlagSet) {
 			declare = flags.BoolFunc
 		}
 		usage := cmp.Or(key.usage, "Sets "+key.path+", which Drover does not support") + "."
-		if strings.HasPrefix(key.path, "vault.") && key.path != "vault.token" && key.path != "vault.allow_unauthenticated" {
+		if strings.HasPrefix(key.path, "consul.") || strings.HasPrefix(key.path, "vault.") && key.path != "vault.token" && key.path != "vault.allow_unauthenticated" {
 			usage = "Sets " + key.path + "."
 		}
 		declare(key.name, usage, func(arg string) error {

@@ -20,6 +20,8 @@ type Source struct {
 	Paths []string
 	// Dev starts from the defaults of a development agent.
 	Dev bool
+	// DevConsul is Dev, with the identities for a Consul on which "nomad setup consul" has been run.
+	DevConsul bool
 	// DevVault is Dev, with a Vault in development mode on this machine.
 	DevVault bool
 
@@ -29,8 +31,11 @@ type Source struct {
 // Load reads the configuration. The caller should Validate it.
 func (s *Source) Load() (*Config, error) {
 	c := Default()
-	if s.Dev || s.DevVault {
+	if s.Dev || s.DevConsul || s.DevVault {
 		c.useDevDefaults()
+	}
+	if s.DevConsul {
+		c.useDevConsul()
 	}
 	if s.DevVault {
 		c.useDevVault()

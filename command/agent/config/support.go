@@ -33,7 +33,9 @@ var gaps = []gap{
 	{refused, "Nomad Enterprise's read replicas", "server.non_voting_server"},
 
 	{warned, "introduction tokens", "server.client_introduction"},
-	{warned, "Consul beyond lookups in templates", "consul"},
+	{warned, "Consul Connect", "consul.grpc_address consul.grpc_ca_file consul.share_ssl"},
+	{warned, "this in an identity for Consul", `consul.service_identity.env consul.service_identity.file consul.service_identity.filepath
+		consul.service_identity.extra_claims consul.task_identity.extra_claims`},
 	{warned, "Circonus", `telemetry.circonus_api_app telemetry.circonus_api_token telemetry.circonus_api_url
 		telemetry.circonus_broker_id telemetry.circonus_broker_select_tag telemetry.circonus_check_display_name
 		telemetry.circonus_check_force_metric_activation telemetry.circonus_check_id telemetry.circonus_check_instance_id
@@ -54,9 +56,7 @@ var gaps = []gap{
 		server.plan_rejection_tracker server.deploy_query_rate_limit
 		client.log_file client.gc_parallel_destroys client.options client.server_join.retry_max client.server_join.retry_interval`},
 
-	{honoured, "", `consul.address consul.namespace consul.auth consul.token
-		consul.ssl consul.verify_ssl consul.ca_file consul.cert_file consul.key_file`},
-	{honoured, "", `consul.name keyring.aead reporting.disable_product_usage_reporting
+	{honoured, "", `keyring.aead reporting.disable_product_usage_reporting
 		client.options.driver.raw_exec.enable client.options.driver.allowlist client.options.driver.denylist
 		client.options.driver.whitelist client.options.driver.blacklist
 		client.options.user.denylist client.options.user.blacklist client.options.user.checked_drivers
@@ -94,6 +94,11 @@ func (c *Config) Unsupported() (warnings []string, err error) {
 	}
 	for _, path := range slices.Sorted(maps.Keys(c.record.unknown)) {
 		warnings = append(warnings, fmt.Sprintf("%s: %s: has no effect: the key is unknown or retired", c.record.unknown[path], printable(path)))
+	}
+	for _, block := range c.Consuls {
+		if block.Name != defaultCluster {
+			warnings = append(warnings, fmt.Sprintf("the consul block %q has no effect: only Nomad Enterprise uses a second Consul", block.Name))
+		}
 	}
 	if c.Server.Enabled {
 		errs = append(errs, c.unsupportedServerValues()...)

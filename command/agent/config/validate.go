@@ -65,6 +65,7 @@ func (c *Config) Validate() error {
 	v.agent()
 	v.server()
 	v.client()
+	v.consul()
 	v.vaults()
 	v.telemetry()
 	return errors.Join(v.errs...)

@@ -14,6 +14,9 @@ import (
 	"github.com/hashicorp/consul/api"
 )
 
+// Description is what Consul adds to a node.
+type Description struct{ Attributes, Links map[string]string }
+
 // self is the part of /v1/agent/self that describes a node.
 type self struct {
 	Config struct {
@@ -31,15 +34,15 @@ type self struct {
 	}
 }
 
-// describe returns the node's attributes and links, given whether Consul is reached by TLS.
-func (s self) describe(tls bool) (attributes, links map[string]string) {
+// describe is told whether Consul is reached by TLS.
+func (s self) describe(tls bool) Description {
 	c, debug := s.Config, s.DebugConfig
 	enterprise := strings.Contains(c.Version, "+ent") || strings.Contains(s.Member.Tags["build"], "+ent")
 	grpc := debug.GRPCPort
 	if tls && debug.GRPCTLSPort > 0 {
 		grpc = debug.GRPCTLSPort
 	}
-	attributes = map[string]string{
+	attributes := map[string]string{
 		"consul.version": c.Version, "consul.revision": c.Revision, "consul.datacenter": c.Datacenter, "unique.consul.name": c.NodeName,
 		"consul.server": strconv.FormatBool(c.Server), "consul.connect": strconv.FormatBool(debug.ConnectEnabled),
 		"consul.grpc": strconv.Itoa(grpc), "consul.dns.port": strconv.Itoa(debug.DNSPort), "unique.consul.dns.addr": s.dnsAddress(),
@@ -49,7 +52,7 @@ func (s self) describe(tls bool) (attributes, links map[string]string) {
 		attributes["consul.sku"], attributes["consul.partition"] = "ent", cmp.Or(c.Partition, "default")
 	}
 	maps.DeleteFunc(attributes, func(_, value string) bool { return value == "" })
-	return attributes, map[string]string{"consul": c.Datacenter + "." + c.NodeName}
+	return Description{attributes, map[string]string{"consul": c.Datacenter + "." + c.NodeName}}
 }
 
 // dnsAddress returns where Consul's DNS answers from outside the host's loopback, or "".
@@ -67,10 +70,9 @@ func (s self) dnsAddress() string {
 	return ""
 }
 
-// Fingerprint returns the attributes and links that Consul gives the node.
-func (a *Agent) Fingerprint(ctx context.Context) (attributes, links map[string]string, err error) {
+func (a *Agent) describe(ctx context.Context) (Description, error) {
 	var found self
-	err = a.do(ctx, a.Token(), func(client *api.Client) error {
+	err := a.do(ctx, a.Token(), func(client *api.Client) error {
 		untyped, err := client.Agent().Self()
 		if err != nil {
 			return err
@@ -79,11 +81,10 @@ func (a *Agent) Fingerprint(ctx context.Context) (attributes, links map[string]s
 		return cmp.Or(err, json.Unmarshal(text, &found))
 	})
 	if err != nil {
-		return nil, nil, err
+		return Description{}, err
 	}
 	config, err := a.resolve()
-	attributes, links = found.describe(config.Scheme == "https")
-	return attributes, links, err
+	return found.describe(config.Scheme == "https"), err
 }
 
 // Absent reports whether an error says only that nothing listens at Consul's address.
