@@ -63,7 +63,7 @@ func newConsulKeeper(c *Client) *consulKeeper {
 	k.registrar.Refused = func(service services.Service, cause error) {
 		select {
 		case k.refusals <- refusal{service, cause}:
-		default: // the registrar logs it too
+		default: // the registrar's warning must do
 		}
 	}
 	return k

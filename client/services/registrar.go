@@ -3,6 +3,7 @@ package services
 import (
 	"context"
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 	"sync"
@@ -197,6 +198,9 @@ func (r *Registrar) settle(err error, entries ...*entry) error {
 			r.forget(e)
 		}
 		delete(r.unsent, e)
+	}
+	if errors.Is(err, ErrRefused) { // the cause may quote a task's secrets, and so is not for the log
+		return fmt.Errorf("a service of allocation %s, whose events say more: %w", entries[0].AllocID, ErrRefused)
 	}
 	return err
 }
