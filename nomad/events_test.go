@@ -43,13 +43,18 @@ func TestAStalledEventReaderHoldsUpNoWriteAndIsCutOff(t *testing.T) {
 	must.ErrorContains(t, err, events.ErrTooSlow.Error())
 }
 
-// BenchmarkWritesWithSubscribers registers 1,000 jobs in turn on two servers with a log on disk. On one of them
+// BenchmarkWritesWithSubscribers registers 1,000 jobs in turn on two servers. On one of them
 // each job has a subscriber. Writes alternate between the two, so that both meet the same load of the machine.
 func BenchmarkWritesWithSubscribers(b *testing.B) {
+	b.Run("disk", func(b *testing.B) { writeWithSubscribers(b, b.TempDir) })
+	b.Run("memory", func(b *testing.B) { writeWithSubscribers(b, func() string { return "" }) }) // no fsync hides the cost
+}
+
+func writeWithSubscribers(b *testing.B, dataDir func() string) {
 	const jobs = 1000
 	start := func() *Server {
 		config := DefaultConfig()
-		config.RPC.Bind, config.DataDir, config.Schedulers = "127.0.0.1:0", b.TempDir(), 0
+		config.RPC.Bind, config.DataDir, config.Schedulers = "127.0.0.1:0", dataDir(), 0
 		s, err := New(config)
 		must.NoError(b, err)
 		b.Cleanup(func() { must.NoError(b, s.Shutdown()) })
