@@ -109,3 +109,65 @@ func TestEventStreamRefusals(t *testing.T) {
 		must.StrContains(t, text, want.text)
 	}
 }
+
+func TestEventsShowWhatATokenMayReadForAsLongAsItMay(t *testing.T) {
+	t.Parallel()
+	harness.DroverOnly(t)
+	a := harness.Start(t, harness.Options{Server: true, Config: "acl {\n enabled = true\n token_min_expiration_ttl = \"1s\"\n}"})
+	root, _, err := a.API.ACLTokens().Bootstrap(nil)
+	must.NoError(t, err)
+	a.API.SetSecretID(root.SecretID)
+	grant := func(rules string) {
+		_, err := a.API.ACLPolicies().Upsert(&api.ACLPolicy{Name: "reader", Rules: rules}, nil)
+		must.NoError(t, err)
+	}
+	issue := func(ttl time.Duration) *api.ACLToken {
+		token, _, err := a.API.ACLTokens().Create(&api.ACLToken{Type: "client", Policies: []string{"reader"}, ExpirationTTL: ttl}, nil)
+		must.NoError(t, err)
+		return token
+	}
+	all := map[api.Topic][]string{api.TopicAll: {"*"}}
+	follow := func(token *api.ACLToken) <-chan *api.Events {
+		return followEvents(t, a.API, all, 0, &api.QueryOptions{AuthToken: token.SecretID, Namespace: "*"})
+	}
+	grant(`namespace "default" { policy = "read" }`)
+	_, err = a.API.Namespaces().Register(&api.Namespace{Name: "hidden"}, nil)
+	must.NoError(t, err)
+	hidden := harness.Batch("hidden", "true")
+	hidden.Namespace = new("hidden")
+	a.Register(hidden)
+	a.Register(harness.Batch("shown", "true"))
+
+	status, _ := a.HTTP(http.MethodGet, "/v1/event/stream", "")
+	must.Eq(t, http.StatusForbidden, status)
+	reader := issue(0)
+	for topic, q := range map[api.Topic]*api.QueryOptions{
+		api.TopicAll:  {AuthToken: "00000000-0000-4000-8000-000000000000"},
+		api.TopicJob:  {AuthToken: reader.SecretID, Namespace: "hidden"},
+		api.TopicNode: {AuthToken: reader.SecretID},
+		"ACLToken":    {AuthToken: reader.SecretID},
+	} {
+		_, err := a.API.EventStream().Stream(t.Context(), map[api.Topic][]string{topic: nil}, 0, q)
+		must.ErrorContains(t, err, "403")
+	}
+
+	stream := follow(reader)
+	must.Eq(t, "shown", (<-stream).Events[0].Key)
+	_, err = a.API.ACLTokens().Delete(reader.AccessorID, nil)
+	must.NoError(t, err)
+	for _, e := range awaitEnd(t, stream) {
+		must.Eq(t, "default", e.Payload[string(e.Topic)].(map[string]any)["Namespace"])
+	}
+	deleted := nextEvent(t, follow(root), "ACLTokenDeleted")
+	must.Eq(t, reader.AccessorID, deleted.Key)
+	must.Eq(t, "", deleted.Payload["ACLToken"].(map[string]any)["SecretID"])
+
+	lasting := follow(issue(0))
+	awaitEnd(t, follow(issue(5*time.Second)))
+	a.Register(harness.Batch("later", "true"))
+	must.Eq(t, "shown", nextEvent(t, lasting, "JobRegistered").Key)
+	for nextEvent(t, lasting, "JobRegistered").Key != "later" {
+	}
+	grant(`namespace "default" { policy = "deny" }`)
+	awaitEnd(t, lasting)
+}

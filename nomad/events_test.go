@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -93,12 +94,16 @@ func writeWithSubscribers(b *testing.B, dataDir func() string) {
 		must.NoError(b, err)
 		return time.Since(began)
 	}
-	var without, with time.Duration
+	var without, with []time.Duration
 	for n := 0; b.Loop(); n++ {
-		without += write(alone, n)
-		with += write(followed, n)
+		without = append(without, write(alone, n))
+		with = append(with, write(followed, n))
 		must.NoError(b, <-lines)
 	}
-	b.ReportMetric(float64(without.Microseconds())/float64(b.N), "µs/write")
-	b.ReportMetric(100*(float64(with)/float64(without)-1), "%slower")
+	median := func(times []time.Duration) float64 {
+		slices.Sort(times)
+		return float64(times[len(times)/2])
+	}
+	b.ReportMetric(median(without)/1000, "µs/write")
+	b.ReportMetric(100*(median(with)/median(without)-1), "%slower")
 }

@@ -104,6 +104,11 @@ func (r *Rights) InNodePool(name string, needs op.Capability) bool {
 	return r.unlimited || r.pools.match(name, "").allow(needs)
 }
 
+// InSomeNodePool reports whether any rule grants a capability on a node pool.
+func (r *Rights) InSomeNodePool(needs op.Capability) bool {
+	return r.unlimited || slices.ContainsFunc(r.pools, func(p rule) bool { return p.grants.allow(needs) })
+}
+
 // OnVariable reports whether the caller has a capability on a variable.
 func (r *Rights) OnVariable(key model.VariableKey, needs op.Capability) bool {
 	return r.unlimited || r.variables.match(key.Namespace, key.Path).allow(needs) ||

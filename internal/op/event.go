@@ -4,7 +4,7 @@ import "io"
 
 // StreamEvents follows changes of the state. Each payload is one line of JSON, without its newline.
 // What a caller needs depends on the topic, so the handler judges each event.
-var StreamEvents = stream[*EventStreamRequest]("Event.Stream", AnyServer, anyone)
+var StreamEvents = stream[*EventStreamRequest]("Event.Stream", AnyServer, known)
 
 // Topic is the kind of object that an event is about.
 type Topic string

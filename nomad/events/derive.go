@@ -14,8 +14,12 @@ import (
 func Derive(changes *state.Changes) []*Event {
 	by := causeOf(changes)
 	var all []*Event
+	all = add(all, changes.ACLPolicies, policyEvent)
+	all = add(all, changes.ACLRoles, roleEvent)
+	all = add(all, changes.ACLTokens, tokenEvent)
 	all = add(all, changes.NodePools, nodePoolEvent)
 	all = add(all, changes.Nodes, by.nodeEvent)
+	all = add(all, changes.HostVolumes, by.volumeEvent)
 	all = add(all, changes.Jobs, by.jobEvent)
 	all = add(all, changes.Deployments, by.deploymentEvent)
 	all = add(all, changes.Allocs, by.allocEvent)
@@ -108,6 +112,14 @@ func (by cause) nodeEvent(node *model.Node, deleted bool) *Event {
 	return &Event{
 		Topic: op.TopicNode, Type: either(deleted, NodeDeregistration, cmp.Or(by.node, NodeStreamEvent)),
 		Key: node.ID, Payload: Payload{Node: node},
+	}
+}
+
+func (by cause) volumeEvent(volume *model.HostVolume, deleted bool) *Event {
+	return &Event{
+		Topic: op.TopicHostVolume, Type: either(deleted, HostVolumeDeleted, cmp.Or(by.node, HostVolumeRegistered)),
+		Key: volume.ID, Namespace: volume.Namespace, FilterKeys: []string{volume.ID, volume.Name, volume.PluginID},
+		Payload: Payload{Volume: volume},
 	}
 }
 

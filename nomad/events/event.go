@@ -40,8 +40,12 @@ type Payload struct {
 	Deployment *model.Deployment          `json:",omitempty"`
 	Allocation *allocation                `json:",omitempty"`
 	Service    *model.ServiceRegistration `json:",omitempty"`
+	Volume     *model.HostVolume          `json:",omitempty"`
 	Node       *model.Node                `json:",omitempty"`
 	NodePool   *model.NodePool            `json:",omitempty"`
+	ACLToken   *model.ACLToken            `json:",omitempty"`
+	ACLPolicy  *model.ACLPolicy           `json:",omitempty"`
+	ACLRole    *model.ACLRole             `json:",omitempty"`
 }
 
 // allocation is shown without its job.

@@ -12,6 +12,7 @@ import (
 	"github.com/shoenig/test/must"
 	"pgregory.net/rapid"
 
+	"github.com/drover-sched/drover/internal/acl"
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/model/modeltest"
 	"github.com/drover-sched/drover/internal/op"
@@ -108,6 +109,47 @@ func TestTheLastWriteOfARowCounts(t *testing.T) {
 	must.Eq(t, "last", events[1].Payload.NodePool.Description)
 	statetest.Do(w, state.DeleteNodePools{Names: []string{"a"}})
 	must.Eq(t, []string{"NodePool:NodePoolDeleted"}, outline(t, s))
+}
+
+func TestHostVolumes(t *testing.T) {
+	w := statetest.New(t)
+	s := NewBroker(w.Store, 0).Subscribe(following(op.TopicHostVolume, "data"), 0)
+	node := w.AddNode()
+	volume := &model.HostVolume{Namespace: model.DefaultNamespace, ID: w.NewID(), Name: "data", NodeID: node.ID, NodePool: node.NodePool}
+	statetest.Do(w, state.PutHostVolume{Volume: volume})
+	statetest.Do(w, state.DeleteHostVolume{ID: volume.Key()})
+	must.Eq(t, []string{"HostVolume:HostVolumeRegistered", "HostVolume:HostVolumeDeleted"}, outline(t, s))
+}
+
+func TestWhoMayReadWhat(t *testing.T) {
+	events := []*Event{
+		{Topic: op.TopicJob, Namespace: "a"}, {Topic: op.TopicAllocation, Namespace: "b"}, {Topic: op.TopicService, Namespace: "b"},
+		{Topic: op.TopicHostVolume, Namespace: "a"}, {Topic: op.TopicNode}, {Topic: op.TopicNodePool, Key: "a"}, {Topic: op.TopicACLToken},
+	}
+	for rules, want := range map[string][]op.Topic{
+		`namespace "a" { capabilities = ["list-jobs"] }`:        nil,
+		`namespace "a" { capabilities = ["read-job"] }`:         {op.TopicJob},
+		`namespace "a" { capabilities = ["host-volume-read"] }`: {op.TopicHostVolume},
+		`namespace "b" { capabilities = ["read-job"] }`:         {op.TopicAllocation, op.TopicService},
+		`node { policy = "read" }`:                              {op.TopicNode},
+		`node_pool "a" { policy = "read" }`:                     {op.TopicNodePool},
+		`operator { policy = "write" }`:                         nil,
+	} {
+		parsed, err := acl.Parse(rules)
+		must.NoError(t, err)
+		rights, err := new(acl.Compiler).Compile([]*model.ACLPolicy{{Name: "p", Rules: rules, RulesJSON: parsed}})
+		must.NoError(t, err)
+		var shown []op.Topic
+		for _, e := range events {
+			if e.ReadableWith(rights) {
+				shown = append(shown, e.Topic)
+				must.True(t, following(e.Topic, op.AllKeys).AllowedWith(rights))
+			}
+		}
+		must.Eq(t, want, shown, must.Sprint(rules))
+		must.Eq(t, want != nil, everything.AllowedWith(rights), must.Sprint(rules))
+		must.False(t, following(op.TopicACLToken, op.AllKeys).AllowedWith(rights))
+	}
 }
 
 func TestLongLinesAreBroken(t *testing.T) {

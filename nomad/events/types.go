@@ -19,18 +19,26 @@ const (
 	DeploymentAllocHealth         Type = "DeploymentAllocHealth"
 	ServiceRegistration           Type = "ServiceRegistration"
 	ServiceDeregistration         Type = "ServiceDeregistration"
+	HostVolumeRegistered          Type = "HostVolumeRegistered"
+	HostVolumeDeleted             Type = "HostVolumeDeleted"
 	NodeRegistration              Type = "NodeRegistration"
 	NodeDeregistration            Type = "NodeDeregistration"
 	NodeDrain                     Type = "NodeDrain"
 	NodeStreamEvent               Type = "NodeStreamEvent"
 	NodePoolUpserted              Type = "NodePoolUpserted"
 	NodePoolDeleted               Type = "NodePoolDeleted"
+	ACLTokenUpserted              Type = "ACLTokenUpserted"
+	ACLTokenDeleted               Type = "ACLTokenDeleted"
+	ACLPolicyUpserted             Type = "ACLPolicyUpserted"
+	ACLPolicyDeleted              Type = "ACLPolicyDeleted"
+	ACLRoleUpserted               Type = "ACLRoleUpserted"
+	ACLRoleDeleted                Type = "ACLRoleDeleted"
 )
 
 // cause is the types that a command gives to its events. Where one is empty, the topic has a type of its own.
 type cause struct {
 	work Type // of jobs, evaluations, deployments and allocations
-	node Type
+	node Type // of nodes, and of the volumes that change with them
 }
 
 func causeOf(changes *state.Changes) cause {

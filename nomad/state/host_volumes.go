@@ -91,7 +91,9 @@ func (tx *Txn) writeHostVolume(old, volume *model.HostVolume) {
 			volume.CreateIndex, volume.CreateTime = old.CreateIndex, old.CreateTime
 		}
 	}
-	hostVolumeTable.write(tx, Change[model.HostVolume]{Old: old, New: volume})
+	change := Change[model.HostVolume]{Old: old, New: volume}
+	hostVolumeTable.write(tx, change)
+	tx.changes.HostVolumes = append(tx.changes.HostVolumes, change)
 	tx.changes.Volumes = true
 }
 

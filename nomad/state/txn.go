@@ -34,6 +34,7 @@ type Changes struct {
 	Schedules   []Change[Schedule]
 	Variables   []Change[model.SealedVariable]
 	Services    []Change[model.ServiceRegistration]
+	HostVolumes []Change[model.HostVolume]
 	NodePools   []Change[model.NodePool]
 	ACLPolicies []Change[model.ACLPolicy]
 	ACLRoles    []Change[model.ACLRole]
