@@ -3,6 +3,7 @@ package place
 import (
 	"fmt"
 	"iter"
+	"math"
 
 	"github.com/drover-sched/drover/internal/model"
 )
@@ -17,13 +18,18 @@ func VolumeHost(volume *model.HostVolume, nodes iter.Seq[*model.Node], namesOn f
 		if pool := volume.NodePool; pool != "" && pool != model.NodePoolAll && pool != node.NodePool {
 			continue
 		}
-		switch names := namesOn(node.ID); {
-		case names[volume.Name] || node.HostVolumes[volume.Name] != nil:
+		names, offered := namesOn(node.ID), node.HostVolumes[volume.Name]
+		load := len(names)
+		if offered != nil { // a last resort: the node may have deleted it and not yet said so, or may still have it
+			load = math.MaxInt
+		}
+		switch {
+		case names[volume.Name] || offered != nil && offered.ID == "":
 			taken++
 		case !node.Schedulable() || node.Attributes[model.VolumePluginAttribute(volume.PluginID)] == "" || firstFailed(filters, node) >= 0:
 			infeasible++
-		case best == nil || len(names) < fewest:
-			best, fewest = node, len(names)
+		case best == nil || load < fewest:
+			best, fewest = node, load
 		}
 	}
 	if best == nil {
