@@ -39,7 +39,8 @@ func (c *Client) Admit(ctx context.Context, head *op.Envelope, rule op.Access) e
 }
 
 func (c *Client) authorise(ctx context.Context, rule op.Access, req op.Request) error {
-	if !c.config.ACL.Enabled || rule.Scope == op.ScopeAnyone {
+	// What is only for servers has no HTTP route, so it came down the client's own connection to one.
+	if !c.config.ACL.Enabled || rule.Scope == op.ScopeAnyone || rule.Scope == op.ScopeServerItself {
 		return nil
 	}
 	var allocID string

@@ -127,3 +127,20 @@ func TestRawExecCannotMountAVolume(t *testing.T) {
 	must.StrContains(t, status, `volumes: task driver "raw_exec" for "task" does not support host volumes`)
 	must.StrContains(t, status, "Host Volumes:")
 }
+
+func TestATaskWritesOnlyToTheVolumesThatItMay(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	must.NoError(t, os.Chmod(dir, 0o777))
+	a := isolating(t, fmt.Sprintf("client {\n host_volume \"data\" { path = %q }\n}", dir))
+	job := withVolume(harness.Batch("db", "touch /rw/file && test -f /ro/task/file && ! touch /ro/task/other"), api.VolumeRequest{Source: "data"})
+	underExec(job).VolumeMounts = []*api.VolumeMount{
+		{Volume: new("v"), Destination: new("/rw")},
+		{Volume: new("v"), Destination: new("ro/${NOMAD_TASK_NAME}"), ReadOnly: new(true)},
+	}
+	a.Register(job)
+	awaitNoRoot(t, a.WaitForAllocs("db", "complete", 1)[0])
+	a.Run("job", "stop", "-purge", "-detach", "db")
+	a.Run("system", "gc")
+	must.FileExists(t, filepath.Join(dir, "file"))
+}

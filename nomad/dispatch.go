@@ -62,6 +62,9 @@ func (s *Server) dispatch(ctx context.Context, d *op.Decl, req op.Request, try a
 			return err
 		}
 		if d.Answerer == op.Node {
+			if d.Access.Scope == op.ScopeServerItself {
+				head.AuthToken = "" // a server's pass must not reach a client
+			}
 			return s.toNode(ctx, req.(op.NodeBound), try)
 		}
 		return try(ctx, &s.handlers)

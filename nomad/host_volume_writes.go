@@ -118,9 +118,7 @@ func (w *volumeWriter) put(ctx context.Context, req *op.HostVolumeWriteRequest,
 
 // complete fills in what a user left out: from the volume of that ID, if one is named.
 func (w *volumeWriter) complete(volume model.HostVolume, namespace string) (*model.HostVolume, error) {
-	if volume.Namespace = cmp.Or(volume.Namespace, namespace); volume.Namespace != namespace {
-		return nil, fmt.Errorf("mismatched request namespace in request: %q, %q", namespace, volume.Namespace)
-	}
+	volume.Namespace = cmp.Or(volume.Namespace, namespace)
 	old, exists := w.store.Read().HostVolume(volume.Key())
 	switch {
 	case exists:
@@ -165,6 +163,9 @@ func askVolumeNode[Reply any](ctx context.Context, s *Server, o op.Op[*op.NodeVo
 	}
 	req.Region, req.Namespace, req.NodeID = s.config.Region, v.Namespace, v.NodeID
 	err = s.toNode(ctx, req, func(ctx context.Context, node op.Caller) (err error) {
+		if req.Forwarded { // through another server
+			req.AuthToken = model.Credential(s.pass)
+		}
 		reply, err = o.Call(ctx, node, req)
 		return err
 	})

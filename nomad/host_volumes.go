@@ -47,20 +47,20 @@ func getHostVolume(_ context.Context, now *state.Reader, req *op.HostVolumeReque
 // unsetOr reports whether a value passes a list's parameter.
 func unsetOr(wanted, value string) bool { return wanted == "" || wanted == value }
 
-func listHostVolumes(_ context.Context, now *state.Reader, req *op.HostVolumeListRequest) (reply *op.HostVolumeListReply, err error) {
+func listHostVolumes(ctx context.Context, now *state.Reader, req *op.HostVolumeListRequest) (reply *op.HostVolumeListReply, err error) {
 	reply = &op.HostVolumeListReply{}
 	volumes := now.ListHostVolumes(req.Options()).Where(func(v *model.HostVolume) bool {
 		return unsetOr(req.NodeID, v.NodeID) && unsetOr(req.NodePool, v.NodePool)
-	})
+	}).Where(readable(ctx, op.CapHostVolumeRead, func(v *model.HostVolume) string { return v.Namespace }))
 	reply.Volumes, err = page(volumes, req.Options(), &reply.QueryMeta, (*model.HostVolume).Stub)
 	return reply, err
 }
 
-func listVolumeClaims(_ context.Context, now *state.Reader, req *op.VolumeClaimListRequest) (reply *op.VolumeClaimListReply, err error) {
+func listVolumeClaims(ctx context.Context, now *state.Reader, req *op.VolumeClaimListRequest) (reply *op.VolumeClaimListReply, err error) {
 	reply = &op.VolumeClaimListReply{}
 	claims := now.ListVolumeClaims(req.Options()).Where(func(c *model.VolumeClaim) bool {
 		return unsetOr(req.JobID, c.JobID) && unsetOr(req.TaskGroup, c.TaskGroupName) && unsetOr(req.VolumeName, c.VolumeName)
-	})
+	}).Where(readable(ctx, op.CapHostVolumeRead, func(c *model.VolumeClaim) string { return c.Namespace }))
 	reply.Claims, err = page(claims, req.Options(), &reply.QueryMeta, itself)
 	return reply, err
 }

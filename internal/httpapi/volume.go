@@ -10,8 +10,8 @@ import (
 func volumeRoutes() []route {
 	return []route{
 		{http.MethodGet, "/v1/volumes", listVolumes},
-		put("/v1/volume/host/create", op.CreateHostVolume, volumeWrite, whole),
-		put("/v1/volume/host/register", op.RegisterHostVolume, volumeWrite, whole),
+		put("/v1/volume/host/create", op.CreateHostVolume, body[op.HostVolumeWriteRequest], whole),
+		put("/v1/volume/host/register", op.RegisterHostVolume, body[op.HostVolumeWriteRequest], whole),
 		get("/v1/volume/host/{id}", op.GetHostVolume, namedVolume, one("volume", func(r *op.HostVolumeReply) *model.HostVolume { return r.Volume })),
 		del("/v1/volume/host/{id}", op.DeleteHostVolume, volumeDeletion, whole),
 
@@ -38,15 +38,6 @@ func listVolumes(r *request) (any, error) {
 		return orEmpty(reply.Volumes), nil
 	}
 	return nil, notFound("resource")
-}
-
-// volumeWrite asks in the volume's own namespace, if it names one, since that is where the caller needs the right.
-func volumeWrite(r *request) *op.HostVolumeWriteRequest {
-	req := body[op.HostVolumeWriteRequest](r)
-	if req.Volume != nil && req.Volume.Namespace != "" {
-		r.query.Set("namespace", req.Volume.Namespace)
-	}
-	return req
 }
 
 func namedVolume(r *request) *op.HostVolumeRequest { return &op.HostVolumeRequest{ID: r.id()} }

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"slices"
 	"strconv"
 	"time"
 )
@@ -79,6 +80,15 @@ type VolumeMount struct {
 	ReadOnly        bool
 	PropagationMode string
 	SELinuxLabel    string
+}
+
+// MountsBothWays reports whether a task's own mounts within a volume reach the host. The group need not be valid.
+func (g *TaskGroup) MountsBothWays(label string) bool {
+	return slices.ContainsFunc(g.Tasks, func(t *Task) bool {
+		return t != nil && slices.ContainsFunc(t.VolumeMounts, func(m *VolumeMount) bool {
+			return m != nil && m.Volume == label && m.PropagationMode == PropagateBothWays
+		})
+	})
 }
 
 // TaskCSIPluginConfig says that a task is a CSI plugin.

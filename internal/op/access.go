@@ -174,12 +174,12 @@ func MountDemands(job *model.Job) (demands []Demand) {
 		if group == nil {
 			continue
 		}
-		for _, volume := range group.Volumes {
-			if volume == nil || volume.Type == "csi" {
+		for label, volume := range group.Volumes {
+			if volume == nil || volume.Type == model.VolumeCSI {
 				continue
 			}
 			demand := Demand{Scope: ScopeHostVolume, Needs: CapMountReadWrite, Name: volume.Source}
-			if volume.ReadOnly {
+			if volume.ReadOnly && !group.MountsBothWays(label) {
 				demand.Needs = CapMountReadOnly
 			}
 			demands = append(demands, demand)

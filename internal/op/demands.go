@@ -72,3 +72,10 @@ func (r *DeploymentWriteRequest) Object() (ObjectKind, string) {
 
 // Object implements ByID.
 func (r *ScalingPolicyRequest) Object() (ObjectKind, string) { return ScalingPolicyObject, r.ID }
+
+func (r *HostVolumeWriteRequest) demands(d Demand) []Demand {
+	if r.Volume != nil {
+		d.Namespace = cmp.Or(r.Volume.Namespace, d.Namespace)
+	}
+	return []Demand{d}
+}

@@ -17,11 +17,13 @@ var (
 	RegisterHostVolume = write[*HostVolumeWriteRequest, HostVolumeWriteReply]("HostVolume.Register", inNamespace(CapHostVolumeRegister))
 	DeleteHostVolume   = write[*HostVolumeDeleteRequest, WriteMeta]("HostVolume.Delete", inNamespace(CapHostVolumeDelete))
 	GetHostVolume      = read[*HostVolumeRequest, HostVolumeReply]("HostVolume.Get", inNamespace(CapHostVolumeRead))
-	ListHostVolumes    = read[*HostVolumeListRequest, HostVolumeListReply]("HostVolume.List", inNamespace(CapHostVolumeRead))
+	ListHostVolumes    = read[*HostVolumeListRequest, HostVolumeListReply]("HostVolume.List", listingVolumes)
 
-	ListVolumeClaims  = read[*VolumeClaimListRequest, VolumeClaimListReply]("TaskGroupHostVolumeClaim.List", inNamespace(CapHostVolumeRead))
+	ListVolumeClaims  = read[*VolumeClaimListRequest, VolumeClaimListReply]("TaskGroupHostVolumeClaim.List", listingVolumes)
 	DeleteVolumeClaim = write[*VolumeClaimDeleteRequest, WriteMeta]("TaskGroupHostVolumeClaim.Delete", inNamespace(CapHostVolumeWrite))
 )
+
+var listingVolumes = inNamespace(CapHostVolumeRead).filtered()
 
 // What the leader asks of a volume's client. There the calls have the names that users' calls have at a server.
 var (
