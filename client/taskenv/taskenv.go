@@ -175,6 +175,9 @@ func (e Env) addResources(resources *model.AllocatedResources, task string) {
 	}
 }
 
+// PortVariable names the variable that holds the port on which a task is to listen.
+func PortVariable(label string) string { return "NOMAD_PORT_" + clean(label) }
+
 // addPort cleans the label in some names and not in others, as Nomad does.
 func (e Env) addPort(label, ip string, port, to int) {
 	outer := strconv.Itoa(port)
@@ -182,7 +185,7 @@ func (e Env) addPort(label, ip string, port, to int) {
 	if to > 0 {
 		inner = strconv.Itoa(to)
 	}
-	e.Vars["NOMAD_PORT_"+clean(label)] = inner
+	e.Vars[PortVariable(label)] = inner
 	e.Vars["NOMAD_HOST_PORT_"+clean(label)] = outer
 	e.Vars["NOMAD_IP_"+clean(label)] = ip
 	e.Vars["NOMAD_ADDR_"+clean(label)] = addr
@@ -205,7 +208,7 @@ func (e Env) addNetwork(ports []model.AllocatedPortMapping, network *model.Alloc
 
 // addSiblingPort names a port that another task asked for in its own resources.
 func (e Env) addSiblingPort(name, ip string, port int) {
-	e.Vars["NOMAD_PORT_"+clean(name)] = strconv.Itoa(port)
+	e.Vars[PortVariable(name)] = strconv.Itoa(port)
 	e.Vars["NOMAD_IP_"+clean(name)] = ip
 	e.Vars["NOMAD_ADDR_"+clean(name)] = net.JoinHostPort(ip, strconv.Itoa(port))
 }

@@ -57,6 +57,9 @@ func (a *agent) startClient(c *config.Config, dirs dirs, logger hclog.Logger) er
 	if err := addVaults(&to, c, logger); err != nil {
 		return err
 	}
+	if err := a.addDocker(&to, c, logger); err != nil {
+		return err
+	}
 	if a.server != nil {
 		to.Local, to.ACL.TTL = a.server, 0 // asking costs a function call
 	}

@@ -93,9 +93,19 @@ func Stock(t testing.TB) string {
 // Isolated is testhost.Isolated for a test of the binary. Docker and CNI run nowhere else.
 func Isolated(t *testing.T, body func(t *testing.T)) {
 	t.Helper()
-	var env []string
+	testhost.Isolated(t, body, binaryVariables(t)...)
+}
+
+// IsolatedBenchmark is Isolated for a benchmark.
+func IsolatedBenchmark(b *testing.B, body func(b *testing.B)) {
+	b.Helper()
+	testhost.IsolatedBenchmark(b, body, binaryVariables(b)...)
+}
+
+// binaryVariables spare a copy of the test process from building the binary again.
+func binaryVariables(t testing.TB) (env []string) {
 	for _, role := range roles {
 		env = append(env, roleVariable(role)+"="+binary(t, role))
 	}
-	testhost.Isolated(t, body, env...)
+	return env
 }

@@ -8,7 +8,10 @@ import (
 	"os/exec"
 	"regexp"
 	"runtime"
+	"slices"
+	"strconv"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -61,16 +64,7 @@ func Isolated(t *testing.T, body func(t *testing.T), env ...string) {
 		body(t)
 		return
 	}
-	Root(t)
-	Program(t, "ip")
-	args := []string{
-		"--net", "--pid", "--fork", "--mount-proc", "--kill-child", "sh", "-c", enter, "sh",
-		os.Args[0], "-test.v", "-test.run=" + selection(t.Name()),
-	}
-	cmd := exec.CommandContext(t.Context(), Program(t, "unshare"), args...)
-	cmd.Env = append(append(os.Environ(), insideVariable+"="+t.Name()), env...)
-	out, err := cmd.CombinedOutput()
-	switch text := string(out); {
+	switch text, err := runCopy(t, env, "-test.run="+selection(t.Name())); {
 	case err == nil && strings.Contains(text, "--- SKIP: "+t.Name()+" "):
 		t.Skip(text)
 	case err != nil || !strings.Contains(text, "--- PASS: "+t.Name()+" "):
@@ -78,6 +72,47 @@ func Isolated(t *testing.T, body func(t *testing.T), env ...string) {
 	default:
 		t.Log(text)
 	}
+}
+
+// IsolatedBenchmark is Isolated for a benchmark. It reports what the copy measured.
+func IsolatedBenchmark(b *testing.B, body func(b *testing.B), env ...string) {
+	b.Helper()
+	if os.Getenv(insideVariable) == b.Name() {
+		body(b)
+		return
+	}
+	var text string
+	var err error
+	var once sync.Once
+	for b.Loop() { // the copy does the repeating
+		once.Do(func() {
+			text, err = runCopy(b, env, "-test.run=^$", "-test.bench=^"+b.Name()+"$", "-test.benchtime="+flag.Lookup("test.benchtime").Value.String())
+		})
+	}
+	if strings.Contains(text, "--- SKIP: "+b.Name()) {
+		b.Skip(text)
+	}
+	result := regexp.MustCompile(`(?m)^` + b.Name() + `\S*[ \t]+\d+(.*)$`).FindStringSubmatch(text)
+	if err != nil || result == nil {
+		b.Fatalf("in its namespaces: %v\n%s", err, text)
+	}
+	b.ReportMetric(0, "ns/op")
+	for metric := range slices.Chunk(strings.Fields(result[1]), 2) {
+		value, _ := strconv.ParseFloat(metric[0], 64) // package testing wrote it
+		b.ReportMetric(value, metric[1])
+	}
+}
+
+// runCopy runs the test program in namespaces of its own, and returns its output.
+func runCopy(t testing.TB, env []string, flags ...string) (string, error) {
+	t.Helper()
+	Root(t)
+	Program(t, "ip")
+	args := []string{"--net", "--pid", "--fork", "--mount-proc", "--kill-child", "sh", "-c", enter, "sh", os.Args[0], "-test.v"}
+	cmd := exec.CommandContext(t.Context(), Program(t, "unshare"), append(args, flags...)...)
+	cmd.Env = append(append(os.Environ(), insideVariable+"="+t.Name()), env...)
+	out, err := cmd.CombinedOutput()
+	return string(out), err
 }
 
 // selection is the pattern for the named test, and for those of its subtests that the command line asks for.

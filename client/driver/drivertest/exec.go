@@ -80,7 +80,7 @@ func (s Subject) exec(t *testing.T) {
 func (s Subject) execTerminal(t *testing.T) {
 	task := s.NewTask(t, Pause)
 	task.Start()
-	session := task.Exec(`stty -echo; until [ "$(stty size)" = "30 100" ]; do sleep 0.02; done; echo sized >&2; exec cat`, true)
+	session := task.Exec(`stty -echo; until [ "$(stty size 2>/dev/null)" = "30 100" ]; do sleep 0.02; done; echo sized >&2; exec cat`, true)
 	session.Resize <- driver.Size{Rows: 30, Columns: 100}
 	must.Eq(t, "sized", session.Line())
 	_, _ = io.WriteString(session.Input, "typed\r")

@@ -135,8 +135,9 @@ func TestSecretsAreNotShown(t *testing.T) {
 func TestUnsupported(t *testing.T) {
 	for _, c := range []struct{ text, warning, refusal string }{
 		{text: aClient + `consul { auto_advertise = false } ui { enabled = false } acl { enabled = false }
-			plugin "docker" { config { enabled = false } } server { retry_join = ["a"] }`},
+			plugin "podman" { config { enabled = false } } server { retry_join = ["a"] }`},
 		{text: aClient + `ui { enabled = true }`, warning: "0.hcl:3: ui.enabled: has no effect"},
+		{text: aClient + `plugin "exec" {} plugin "java" {} plugin "docker" {}`},
 		{text: aClient + `plugin "nvidia" {}`, warning: "plugin.nvidia"},
 		{text: aClient + `vault { token = "t" }`, warning: "vault.token"},
 		{text: aClient + `audit { enabled = true }`, refusal: "0.hcl:3: audit.enabled"},
@@ -225,6 +226,7 @@ func FuzzConfig(f *testing.F) {
 		_ = c.Validate()
 		_, _ = c.Unsupported()
 		_, _ = c.RawExec()
+		_, _ = c.Docker()
 		_, err := json.Marshal(c)
 		must.NoError(t, err)
 	})

@@ -60,6 +60,11 @@ var gaps = []gap{
 		client.options.driver.raw_exec.enable client.options.driver.allowlist client.options.driver.denylist
 		client.options.driver.whitelist client.options.driver.blacklist
 		client.options.user.denylist client.options.user.blacklist client.options.user.checked_drivers
+		client.options.docker.endpoint client.options.docker.auth.config client.options.docker.auth.helper
+		client.options.docker.tls.cert client.options.docker.tls.key client.options.docker.tls.ca
+		client.options.docker.cleanup.image client.options.docker.cleanup.container client.options.docker.privileged.enabled
+		client.options.docker.volumes.enabled client.options.docker.volumes.selinuxlabel
+		client.options.docker.caps.allowlist client.options.docker.caps.whitelist
 		client.options.env.denylist client.options.env.blacklist
 		client.options.fingerprint.denylist client.options.fingerprint.blacklist`},
 }
@@ -106,6 +111,7 @@ func (c *Config) Unsupported() (warnings []string, err error) {
 	if c.Client.Enabled {
 		errs = append(errs, c.unsupportedClientValues()...)
 		warnings = append(warnings, c.missingPlugins()...)
+		warnings = append(warnings, c.dockerWarnings()...)
 	}
 	return warnings, errors.Join(errs...)
 }
@@ -153,7 +159,7 @@ func (c *Config) refuseProviders(lists map[string][]string) (errs []error) {
 func (c *Config) missingPlugins() (warnings []string) {
 	for _, plugin := range c.Plugins {
 		settings, _ := plugin.Config.value.Plain().(map[string]any)
-		if !slices.Contains([]string{"raw_exec", "exec", "java"}, plugin.Name) && settings["enabled"] != false {
+		if !slices.Contains([]string{"raw_exec", "exec", "java", "docker"}, plugin.Name) && settings["enabled"] != false {
 			warnings = append(warnings, c.errorAt("plugin."+plugin.Name, "has no effect: Drover does not have this plugin").Error())
 		}
 	}
