@@ -19,6 +19,7 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 	"github.com/shoenig/test/must"
+	"github.com/shoenig/test/wait"
 
 	"github.com/drover-sched/drover/e2e/harness"
 	"github.com/drover-sched/drover/internal/testhost"
@@ -283,6 +284,11 @@ func BenchmarkExecLaunch(b *testing.B) {
 		underExec(job)
 		submitted := time.Now()
 		a.Register(job)
+		// Nomad can take longer to fill a root than the harness waits for anything.
+		must.Wait(b, wait.InitialSuccess(wait.Timeout(20*time.Minute), wait.Gap(50*time.Millisecond), wait.BoolFunc(func() bool {
+			allocs, _, _ := a.API.Jobs().Allocations(*job.ID, false, nil)
+			return len(allocs) > 0 && allocs[0].ClientStatus != api.AllocClientStatusPending
+		})))
 		alloc := a.WaitForAllocs(*job.ID, api.AllocClientStatusComplete, 1)[0]
 		began, err := strconv.ParseInt(strings.TrimSpace(a.Stdout(alloc)), 10, 64)
 		must.NoError(b, err)

@@ -23,10 +23,11 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	switch args := append(os.Args[1:], ""); args[0] {
-	case supervisor.Command:
+	switch {
+	case len(os.Args) < 2:
+	case os.Args[1] == supervisor.Command:
 		os.Exit(supervisor.Main(os.Args[2:]))
-	case sandbox.Command:
+	case os.Args[1] == sandbox.Command:
 		os.Exit(sandbox.Main())
 	}
 	os.Exit(m.Run())
