@@ -6,7 +6,14 @@ export CGO_ENABLED := 0
 # Property tests try the same cases in every run. Set another seed, or 0 for a random one, to try others.
 export RAPID_SEED ?= 1
 
-.PHONY: dev demo test lint install help
+# See docs/releasing.md for these, and for RELEASE_KEY, CHANNEL and CHANNEL_DIR.
+VERSION   ?= $(shell sed -n 's/^.Drover = "\(.*\)"$$/\1/p' internal/version/version.go)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DIST      ?= dist
+release_tool = go build -C scripts/release -trimpath -buildvcs=false -o ../../bin/release . && bin/release $@ \
+	-version "$(VERSION)" -key "$(RELEASE_KEY)" -dist "$(DIST)" -platforms "$(PLATFORMS)" -channel "$(CHANNEL)" -channel-dir "$(CHANNEL_DIR)"
+
+.PHONY: dev demo test lint install release publish promote withdraw help
 
 dev: ## Build bin/nomad
 	go build -trimpath -buildvcs=false -ldflags "$(LDFLAGS)" -o bin/nomad .
@@ -17,14 +24,28 @@ demo: dev ## Run an example job on a temporary agent
 # Go's test cache cannot see that e2e depends on the binary's sources.
 test: ## Run all tests
 	go test -count=1 ./...
+	go test -C scripts/release ./...
 
 lint: ## Run golangci-lint 2.12 and go vet
 	golangci-lint run ./...
 	go vet ./...
+	cd scripts/release && golangci-lint run ./... && go vet ./...
 
 install: dev ## Copy the binary to PREFIX/bin (default /usr/local/bin)
 	install -d "$(DESTDIR)$(PREFIX)/bin"
 	install -m 755 bin/nomad "$(DESTDIR)$(PREFIX)/bin/nomad"
+
+release: ## Build signed archives and packages in dist/VERSION
+	$(release_tool)
+
+publish: ## Add that release to CHANNEL_DIR, with CHANNEL=stable or candidate
+	$(release_tool)
+
+promote: ## Make a published release stable
+	$(release_tool)
+
+withdraw: ## Offer a published release to nobody
+	$(release_tool)
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  %-8s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
