@@ -38,12 +38,12 @@ func TestBlocksAndObjectsReadAlike(t *testing.T) {
 
 func TestFaultsInBlocksNameTheirPlace(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"one": [{"nmae": "a"}]}`: `"one": no argument or block type is named "nmae"`,
-		`{"one": [{}, {}]}`:        `"one": only one block is allowed, not 2`,
-		`{"one": "a"}`:             `"one": a block is required`,
-		`{"many": [{}, null]}`:     `"many": element 1: a block is required`,
-		`{"ports": ["x"]}`:         `"ports": a map or a block is required`,
-		`{"ports": {"x": null}}`:   `"ports": "x": a whole number is required`,
+		`{"one": [{"title": "a"}]}`: `"one": no argument or block type is named "title"`,
+		`{"one": [{}, {}]}`:         `"one": only one block is allowed, not 2`,
+		`{"one": "a"}`:              `"one": a block is required`,
+		`{"many": [{}, null]}`:      `"many": element 1: a block is required`,
+		`{"ports": ["x"]}`:          `"ports": a map or a block is required`,
+		`{"ports": {"x": null}}`:    `"ports": "x": a whole number is required`,
 	} {
 		_, err := decodeJSON(t, text)
 		must.ErrorContains(t, err, want)

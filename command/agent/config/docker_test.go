@@ -30,7 +30,7 @@ func TestTheDockerBlockWinsOverOlderOptions(t *testing.T) {
 
 func TestFaultsInDockerSettingsAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
-		`plugin "docker" { config { allow_priviliged = true } }`:    "plugin.docker.config.allow_priviliged: unexpected key",
+		`plugin "docker" { config { allow_all = true } }`:           "plugin.docker.config.allow_all: unexpected key",
 		`plugin "docker" { config { gc { image_delay = "3" } } }`:   "plugin.docker.config.gc.image_delay",
 		`client { options = { "docker.volumes.enabled" = "yes" } }`: "client.options.docker.volumes.enabled",
 	} {
