@@ -48,7 +48,7 @@ func (c *Client) dial(ctx context.Context, addr string) (session.Conn, error) {
 	if addr == localAddr {
 		return localConn{c.config.Local}, nil
 	}
-	return wire.Dialer{TLS: c.config.TLS, Handler: guardedMux{c}, Logger: c.config.Logger}.Dial(ctx, addr)
+	return wire.Dialer{TLS: c.config.TLS, Handler: c.Handler(), Logger: c.config.Logger}.Dial(ctx, addr)
 }
 
 // localConn leads to a server in this process, and so never ends.
@@ -57,8 +57,8 @@ type localConn struct{ op.Caller }
 func (localConn) Done() <-chan struct{} { return nil }
 func (localConn) Close() error          { return nil }
 
-// Handler answers the operations that are about this node, for a server in the same process.
-func (c *Client) Handler() op.Caller { return guardedMux{c} }
+// Handler answers the operations that are about this node, for a server.
+func (c *Client) Handler() op.Caller { return guardedMux{c: c, fromServer: true} }
 
 // Call implements op.Caller: the client answers what is about its node, and asks a server the rest.
 func (c *Client) Call(ctx context.Context, d *op.Decl, req op.Request, reply any) error {
@@ -103,7 +103,7 @@ func (s streamApart) Close() error { return errors.Join(s.ReadWriteCloser.Close(
 
 func (c *Client) route(ctx context.Context, d *op.Decl, req op.Request, send func(op.Caller) error) error {
 	if bound, ok := req.(op.NodeBound); ok && d.Answerer == op.Node && c.isTarget(bound.Target()) {
-		return send(guardedMux{c})
+		return send(guardedMux{c: c})
 	}
 	req.Head().Region = cmp.Or(req.Head().Region, c.config.Region)
 	if c.config.Local != nil {

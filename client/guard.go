@@ -17,17 +17,28 @@ type ACLConfig struct {
 
 // guardedMux is the only way to the client's handlers. It applies each
 // operation's rule, whether or not a server has: anyone can reach a client's HTTP port.
-type guardedMux struct{ c *Client }
+type guardedMux struct {
+	c *Client
+	// fromServer is set on the connections that the client has made to its servers.
+	fromServer bool
+}
+
+func (g guardedMux) authorise(ctx context.Context, d *op.Decl, req op.Request) error {
+	if g.fromServer && d.Access.Scope == op.ScopeServerItself {
+		return nil
+	}
+	return g.c.authorise(ctx, d.Access, req)
+}
 
 func (g guardedMux) Call(ctx context.Context, d *op.Decl, req op.Request, reply any) error {
-	if err := g.c.authorise(ctx, d.Access, req); err != nil {
+	if err := g.authorise(ctx, d, req); err != nil {
 		return err
 	}
 	return g.c.mux.Call(ctx, d, req, reply)
 }
 
 func (g guardedMux) Open(ctx context.Context, d *op.Decl, req op.Request) (io.ReadWriteCloser, error) {
-	if err := g.c.authorise(ctx, d.Access, req); err != nil {
+	if err := g.authorise(ctx, d, req); err != nil {
 		return nil, err
 	}
 	return g.c.mux.Open(ctx, d, req)

@@ -92,6 +92,9 @@ func (s *Server) toNode(ctx context.Context, req op.NodeBound, try attempt) erro
 	nodeID, err := s.resolveNode(req.Target())
 	if err == nil {
 		if route, ok := s.nodes.get(nodeID); ok {
+			if token := string(req.Head().AuthToken); token == s.pass || s.roster.Servers().Vouch(token) {
+				req.Head().AuthToken = "" // a client must not learn a server's pass
+			}
 			return try(ctx, route)
 		}
 		err = op.ErrNoNodePath

@@ -28,6 +28,8 @@ type Agent struct {
 	Dir                         string // holds all its files, and is where its CLI runs
 	HTTPAddr, RPCAddr, SerfAddr string
 	API                         *api.Client
+	// Token is what API, HTTP and the CLI send. Set it with UseToken.
+	Token string
 
 	t       testing.TB
 	ports   portBlock
@@ -65,6 +67,24 @@ func New(t testing.TB, options Options) *Agent {
 	a.API, err = api.NewClient(&api.Config{Address: a.URL("")})
 	must.NoError(t, err)
 	return a
+}
+
+// UseToken makes the test's later requests to the agent carry an ACL token, or none.
+func (a *Agent) UseToken(secret string) {
+	a.Token = secret
+	a.API.SetSecretID(secret)
+}
+
+// Bootstrap makes the first management token of a server that has been launched with ACLs, and uses it.
+func (a *Agent) Bootstrap() {
+	a.t.Helper()
+	Eventually(a.t, "ACLs are bootstrapped", func() error {
+		token, _, err := a.API.ACLTokens().Bootstrap(nil)
+		if err == nil {
+			a.UseToken(token.SecretID)
+		}
+		return err
+	})
 }
 
 // URL returns the address of a path of the HTTP API.

@@ -77,7 +77,7 @@ func (a *Agent) spawn(path string, args []string, input, stdout, stderr string) 
 func (a *Agent) begin(c *Command) {
 	a.t.Helper()
 	c.cmd.Dir = a.Dir
-	c.cmd.Env = append(slices.DeleteFunc(os.Environ(), isSetting), "NOMAD_ADDR="+a.URL(""), "TMPDIR="+a.Dir)
+	c.cmd.Env = append(slices.DeleteFunc(os.Environ(), isSetting), "NOMAD_ADDR="+a.URL(""), "NOMAD_TOKEN="+a.Token, "TMPDIR="+a.Dir)
 	forking.RLock()
 	defer forking.RUnlock()
 	must.NoError(a.t, c.cmd.Start())

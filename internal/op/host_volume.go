@@ -9,6 +9,7 @@ const (
 	CapHostVolumeRegister Capability = "host-volume-register"
 	CapHostVolumeDelete   Capability = "host-volume-delete"
 	CapHostVolumeWrite    Capability = "host-volume-write"
+	CapListCSIVolumes     Capability = "csi-list-volume"
 )
 
 // Dynamic host volumes, and the claims of groups on sticky ones.
@@ -34,8 +35,8 @@ var (
 
 // Drover has no CSI. Its lists are empty, so that programs which ask for every kind of volume work.
 var (
-	ListCSIVolumes = read[*QueryOptions, CSIVolumeListReply]("CSIVolume.List", anyone)
-	ListCSIPlugins = read[*QueryOptions, CSIPluginListReply]("CSIPlugin.List", anyone)
+	ListCSIVolumes = read[*QueryOptions, CSIVolumeListReply]("CSIVolume.List", inNamespace(CapListCSIVolumes).filtered())
+	ListCSIPlugins = read[*QueryOptions, CSIPluginListReply]("CSIPlugin.List", Access{Scope: ScopePlugin, Needs: CapList})
 )
 
 type HostVolumeWriteRequest struct {
