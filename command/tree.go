@@ -10,6 +10,7 @@ import (
 	"github.com/drover-sched/drover/command/deployment"
 	"github.com/drover-sched/drover/command/eval"
 	"github.com/drover-sched/drover/command/job"
+	"github.com/drover-sched/drover/command/migrate"
 	"github.com/drover-sched/drover/command/namespace"
 	"github.com/drover-sched/drover/command/node"
 	"github.com/drover-sched/drover/command/node/pool"
@@ -35,6 +36,7 @@ func Tree() cmd.Tree {
 			deployment.Commands,
 			eval.Commands,
 			job.Commands,
+			migrate.Commands,
 			namespace.Commands,
 			node.Commands,
 			pool.Commands,
