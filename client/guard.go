@@ -50,8 +50,7 @@ func (c *Client) Admit(ctx context.Context, head *op.Envelope, rule op.Access) e
 }
 
 func (c *Client) authorise(ctx context.Context, rule op.Access, req op.Request) error {
-	// What is only for servers has no HTTP route, so it came down the client's own connection to one.
-	if !c.config.ACL.Enabled || rule.Scope == op.ScopeAnyone || rule.Scope == op.ScopeServerItself {
+	if !c.config.ACL.Enabled || rule.Scope == op.ScopeAnyone {
 		return nil
 	}
 	var allocID string

@@ -164,9 +164,6 @@ func askVolumeNode[Reply any](ctx context.Context, s *Server, o op.Op[*op.NodeVo
 	req.Region, req.Namespace, req.NodeID = s.config.Region, v.Namespace, v.NodeID
 	req.AuthToken = model.Credential(s.pass)
 	err = s.toNode(ctx, req, func(ctx context.Context, node op.Caller) (err error) {
-		if req.Forwarded { // through another server
-			req.AuthToken = model.Credential(s.pass)
-		}
 		reply, err = o.Call(ctx, node, req)
 		return err
 	})

@@ -104,9 +104,9 @@ func DigestOf(pass string) string {
 }
 
 // Vouch reports whether a pass is that of one of the servers.
-func (s Servers) Vouch(pass string) bool {
+func (all Servers) Vouch(pass string) bool {
 	digest := DigestOf(pass)
-	return slices.ContainsFunc(s, func(server Server) bool { return server.PassDigest == digest })
+	return slices.ContainsFunc(all, func(s Server) bool { return s.PassDigest == digest })
 }
 
 // Find returns the server with that ID.
