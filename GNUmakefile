@@ -13,7 +13,7 @@ DIST      ?= dist
 release_tool = go build -C scripts/release -trimpath -buildvcs=false -o ../../bin/release . && bin/release $@ \
 	-version "$(VERSION)" -key "$(RELEASE_KEY)" -dist "$(DIST)" -platforms "$(PLATFORMS)" -channel "$(CHANNEL)" -channel-dir "$(CHANNEL_DIR)"
 
-.PHONY: dev demo test lint install release publish promote withdraw help
+.PHONY: dev demo test upstream-repro lint install release publish promote withdraw help
 
 dev: ## Build bin/nomad
 	go build -trimpath -buildvcs=false -ldflags "$(LDFLAGS)" -o bin/nomad .
@@ -25,6 +25,10 @@ demo: dev ## Run an example job on a temporary agent
 test: ## Run all tests
 	go test -count=1 ./...
 	go test -C scripts/release ./...
+
+upstream-repro: ## Show the four faults on NOMAD_STOCK_BIN and on Drover, side by side
+	@test -x "$(NOMAD_STOCK_BIN)" || { echo "Set NOMAD_STOCK_BIN to a Nomad 1.11 binary." >&2; exit 1; }
+	cd e2e/upstream && NOMAD_STOCK_BIN="$(abspath $(NOMAD_STOCK_BIN))" go test
 
 lint: ## Run golangci-lint 2.12 and go vet
 	golangci-lint run ./...
@@ -48,4 +52,4 @@ withdraw: ## Offer a published release to nobody
 	$(release_tool)
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  %-8s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
