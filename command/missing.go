@@ -9,11 +9,8 @@ const (
 // missing gives, for each command of Nomad 1.11 that Drover lacks, the reason to refuse it with.
 // A name also covers the commands below it that the tree does not have.
 var missing = map[string]string{
-	"acl":                   notYet,
 	"debug":                 notYet,
-	"login":                 notYet,
 	"monitor":               notYet,
-	"node intro":            notYet,
 	"operator client-state": notYet,
 	"operator debug":        notYet,
 	"operator raft info":    notYet,

@@ -4,6 +4,7 @@ package command
 import (
 	"slices"
 
+	"github.com/drover-sched/drover/command/acl"
 	"github.com/drover-sched/drover/command/agent"
 	"github.com/drover-sched/drover/command/alloc"
 	"github.com/drover-sched/drover/command/cmd"
@@ -31,6 +32,7 @@ func Tree() cmd.Tree {
 	return cmd.Tree{
 		Commands: slices.Concat(
 			[]cmd.Command{agentInfoCommand, fmtCommand, statusCommand, versionCommand},
+			acl.Commands,
 			agent.Commands,
 			alloc.Commands,
 			deployment.Commands,

@@ -18,4 +18,5 @@ var Commands = []cmd.Command{
 	metaReadCommand,
 	StatusCommand,
 	identityGroup, identityGetCommand, identityRenewCommand,
+	introGroup, introCreateCommand,
 }

@@ -24,20 +24,30 @@ type File struct {
 	text []byte
 }
 
-// Read reads a file, or standard input for "-". It takes the encodings, and has the limits, of a jobspec.
-func Read(env *cmd.Env, path string) (File, error) {
+// Bytes reads a file, or standard input for "-", that is no larger than a jobspec may be.
+func Bytes(env *cmd.Env, path string) ([]byte, error) {
 	in := env.Raw.In
-	if path == "-" {
-		path = "stdin"
-	} else {
+	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
-			return File{}, err
+			return nil, err
 		}
 		defer file.Close()
 		in = file
 	}
 	text, err := io.ReadAll(io.LimitReader(in, jobspec.MaxSize+1))
+	if len(text) > jobspec.MaxSize {
+		return nil, fmt.Errorf("%s is larger than %d MiB", path, jobspec.MaxSize/cmd.MiB)
+	}
+	return text, err
+}
+
+// Read reads a file, or standard input for "-". It takes the encodings, and has the limits, of a jobspec.
+func Read(env *cmd.Env, path string) (File, error) {
+	text, err := Bytes(env, path)
+	if path == "-" {
+		path = "stdin"
+	}
 	if err == nil {
 		text, err = jobspec.Format(jobspec.File{Name: path, Body: text})
 	}
