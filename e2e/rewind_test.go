@@ -132,7 +132,7 @@ func TestRewindOfANomadServerUnderOurClient(t *testing.T) {
 	r.survivesAnOlderDataDirectory()
 
 	r.client.Run("operator", "snapshot", "save", "backup.snap")
-	must.StrContains(t, r.client.Command("operator", "snapshot", "inspect", "backup.snap").Expect(1).Stderr(), "saved by HashiCorp Nomad")
+	must.StrContains(t, r.client.Run("operator", "snapshot", "inspect", "backup.snap"), "JobVersion")
 	r.client.Run("operator", "snapshot", "restore", "backup.snap")
 	r.inTime(func() { r.run(r.job("later")) })
 	r.expect("kept", 1, 1)

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"fmt"
@@ -10,13 +11,14 @@ import (
 	"time"
 
 	"github.com/drover-sched/drover/command/cmd"
+	"github.com/drover-sched/drover/internal/nomadstate"
 	"github.com/drover-sched/drover/internal/snapshot"
 )
 
 var inspectCommand = cmd.Command{
 	Name: "operator snapshot inspect", Synopsis: "Check a snapshot, and show what it holds",
 	Usage: "<file>", Args: cmd.Args{Min: 1, Max: 1},
-	Help: "It needs no agent. It fails if the file is cut short or does not match its checksums.",
+	Help: "It needs no agent, and reads Drover's format and Nomad's. It fails if the file is cut short or does not match its checksums.",
 	Setup: func(f *cmd.Flags) cmd.Run {
 		var c inspect
 		f.BoolVar(&c.format.JSON, "json", false, "Print the data as JSON.")
@@ -26,6 +28,10 @@ var inspectCommand = cmd.Command{
 
 // recordTypes gives Nomad's name for the rows of each table that it has too.
 var recordTypes = map[string]string{
+	"acl_policies": "ACLPolicy", "acl_roles": "ACLRole", "acl_tokens": "ACLToken",
+	"acl_auth_methods": "ACLAuthMethod", "acl_binding_rules": "ACLBindingRule",
+	"host_volumes": "HostVolumeSnapshot", "services": "ServiceRegistration",
+	"scaling_events": "ScalingEvents", "scaling_policies": "ScalingPolicy",
 	"allocs": "Alloc", "cluster": "ClusterMetadata", "deployments": "Deployment", "evals": "Eval",
 	"job_submissions": "JobSubmission", "job_summaries": "JobSummary", "job_versions": "JobVersion", "jobs": "Job",
 	"namespaces": "Namespace", "node_pools": "NodePool", "nodes": "Node", "root_keys": "WrappedRootKeys",
@@ -53,7 +59,11 @@ func (c *inspect) run(_ context.Context, env *cmd.Env, args []string) error {
 	defer file.Close()
 	var tables []snapshot.Table
 	meta, err := snapshot.Read(file, func(state io.Reader) (err error) {
-		tables, err = snapshot.Survey(state)
+		if in := bufio.NewReader(state); snapshot.IsNomads(in) {
+			tables, err = nomadstate.Survey(in)
+		} else {
+			tables, err = snapshot.Survey(in)
+		}
 		return err
 	})
 	if err != nil {

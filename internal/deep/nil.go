@@ -3,6 +3,7 @@ package deep
 import (
 	"fmt"
 	"reflect"
+	"time"
 )
 
 // FindNil returns the path, such as ".Tasks[0]", to a nil pointer in a list or
@@ -12,6 +13,9 @@ func FindNil(v any) (path string, found bool) { return findNil(reflect.ValueOf(v
 func findNil(v reflect.Value) (path string, found bool) {
 	switch v = reflect.Indirect(v); v.Kind() {
 	case reflect.Struct:
+		if v.Type() == reflect.TypeFor[time.Time]() { // whose zone has long lists
+			return "", false
+		}
 		for i := range v.NumField() {
 			if path, found := findNil(v.Field(i)); found {
 				return "." + v.Type().Field(i).Name + path, true
@@ -19,7 +23,7 @@ func findNil(v reflect.Value) (path string, found bool) {
 		}
 	case reflect.Slice, reflect.Map:
 		kind := v.Type().Elem().Kind()
-		if kind != reflect.Pointer && kind != reflect.Struct {
+		if kind != reflect.Pointer && kind != reflect.Struct || v.Len() == 0 {
 			return "", false
 		}
 		for key, element := range v.Seq2() {

@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // RootKeyAlgorithm is how every root key encrypts.
 const RootKeyAlgorithm = "aes256-gcm"
@@ -33,6 +36,14 @@ func (k *RootKeyMeta) ActiveFrom() time.Time { return time.Unix(0, max(k.CreateT
 type RootKey struct {
 	RootKeyMeta
 	WrappedKeys []*WrappedKey
+}
+
+// Redacted returns the key without its secret parts, and says so in its ID.
+func (k *RootKey) Redacted() *RootKey {
+	const mark = " [REDACTED]"
+	bare := &RootKey{RootKeyMeta: k.RootKeyMeta}
+	bare.KeyID = strings.TrimSuffix(k.KeyID, mark) + mark
+	return bare
 }
 
 // WrapperAEAD is the provider of a WrappedKey that holds its own KeyEncryptionKey.

@@ -85,7 +85,6 @@ func TestRefusals(t *testing.T) {
 		"changed header": {edited(Product, "Drover"), ErrDamaged},
 		"changed meta":   {edited(`"Index":7`, `"Index":8`), ErrDamaged},
 		"gzip's own sum": {badTrailer, ErrDamaged},
-		"Nomad's":        {pack(t, []byte{emptyMap, 2}), ErrStock},
 	} {
 		_, _, err := survey(c.file)
 		must.ErrorIs(t, err, c.want, must.Sprint(name))
@@ -95,7 +94,7 @@ func TestRefusals(t *testing.T) {
 // FuzzRead takes its input for an archive, for the tar in one, and for the state in one.
 func FuzzRead(f *testing.F) {
 	state := sampleState(f)
-	for _, seed := range [][]byte{state, state[:len(state)-3], pack(f, state), unzip(f, pack(f, state)), {emptyMap}} {
+	for _, seed := range [][]byte{state, state[:len(state)-3], pack(f, state), unzip(f, pack(f, state)), {NomadStart}} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -22,11 +22,16 @@ type Header struct {
 // Product is the Product of every Header.
 const Product = "drover"
 
-// ErrStock refuses a snapshot that Nomad saved.
-var ErrStock = errors.New("the snapshot was saved by HashiCorp Nomad, whose format Drover does not read")
+// NomadStart is the first byte of a state in Nomad's format: an empty map.
+const NomadStart = 0x80
+
+// IsNomads reports whether the state is in Nomad's format, which package nomadstate reads.
+func IsNomads(state *bufio.Reader) bool {
+	first, err := state.Peek(1)
+	return err == nil && first[0] == NomadStart
+}
 
 const (
-	emptyMap      = 0x80 // with which Nomad's state starts
 	msgpackFalse  = 0xc2
 	msgpackTrue   = 0xc3
 	maxHeaderSize = 4 << 10
@@ -36,9 +41,6 @@ const (
 // ReadHeader reads the start of the state, and refuses what is not Drover's.
 func ReadHeader(state *bufio.Reader) (Header, error) {
 	var header Header
-	if first, err := state.Peek(1); err == nil && first[0] == emptyMap {
-		return header, ErrStock
-	}
 	if err := msgpack.Read(state, &header, maxHeaderSize); err != nil || header.Product != Product {
 		return header, errors.New("the state is not in Drover's format")
 	}

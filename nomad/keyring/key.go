@@ -1,19 +1,17 @@
 package keyring
 
 import (
-	"crypto/aes"
 	"crypto/cipher"
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-jose/go-jose/v4/jwt"
 
+	"github.com/drover-sched/drover/internal/keywrap"
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/uuid"
 )
@@ -38,7 +36,7 @@ func Generate() (*model.RootKey, error) {
 		return nil, fmt.Errorf("cannot make a root key: %w", err)
 	}
 	id, wrapping := uuid.New(), randomKey()
-	wrapper, err := newCipher(wrapping)
+	wrapper, err := keywrap.NewCipher(wrapping)
 	if err != nil {
 		return nil, err
 	}
@@ -60,48 +58,12 @@ func randomKey() []byte {
 	return key
 }
 
-// newCipher returns AES-GCM whose ciphertexts are a random nonce, the data and the tag.
-func newCipher(key []byte) (cipher.AEAD, error) {
-	block, err := aes.NewCipher(key)
-	if err != nil {
-		return nil, err
-	}
-	return cipher.NewGCMWithRandomNonce(block)
-}
-
-// unwrapSecrets returns a stored key's AES key, and the DER of its RSA key.
-func unwrapSecrets(stored *model.RootKey) (aesKey, rsaKey []byte, err error) {
-	i := slices.IndexFunc(stored.WrappedKeys, func(w *model.WrappedKey) bool {
-		return w.Provider == model.WrapperAEAD && w.WrappedDataEncryptionKey != nil && w.WrappedRSAKey != nil
-	})
-	if i < 0 {
-		return nil, nil, errors.New("it has no parts that the aead provider wrapped")
-	}
-	wrapped := stored.WrappedKeys[i]
-	wrapper, err := newCipher([]byte(wrapped.KeyEncryptionKey))
-	if err != nil {
-		return nil, nil, err
-	}
-	if aesKey, err = wrapper.Open(nil, nil, wrapped.WrappedDataEncryptionKey.Ciphertext, nil); err != nil {
-		return nil, nil, err
-	}
-	rsaKey, err = wrapper.Open(nil, nil, wrapped.WrappedRSAKey.Ciphertext, nil)
-	return aesKey, rsaKey, err
-}
-
 func unwrap(stored *model.RootKey) (*Key, error) {
-	aesKey, rsaKey, err := unwrapSecrets(stored)
+	encrypter, private, err := keywrap.Unwrap(stored)
 	if err != nil {
 		return nil, err
 	}
-	private, err := x509.ParsePKCS1PrivateKey(rsaKey)
-	if err != nil {
-		return nil, err
-	}
-	key := &Key{ID: stored.KeyID, public: &private.PublicKey}
-	if key.cipher, err = newCipher(aesKey); err != nil {
-		return nil, err
-	}
+	key := &Key{ID: stored.KeyID, cipher: encrypter, public: &private.PublicKey}
 	key.signer, err = jose.NewSigner(
 		jose.SigningKey{Algorithm: jose.RS256, Key: jose.JSONWebKey{Key: private, KeyID: key.ID}},
 		new(jose.SignerOptions).WithType("JWT"))

@@ -171,18 +171,13 @@ type entryHeader struct {
 	Seed string // of the IDs that the apply makes
 }
 
-// maxNesting bounds free-form values, such as a driver's config. An entry that
-// cannot be decoded would stop every server, and again at each replay. The bound
-// leaves room for what snapshots and RPC put around a stored value.
-const maxNesting = 400
-
 // Encode returns the entry that carries cmd.
 func Encode[R any](cmd Command[R], now time.Time, idSeed string) ([]byte, error) {
 	for _, k := range kinds {
 		if k.command == reflect.TypeOf(cmd) {
 			entry, err := msgpack.Marshal(uint8(Format), entryHeader{Kind: k.name, Time: now.UnixNano(), Seed: idSeed}, cmd)
-			if err == nil && !msgpack.NestsWithin(entry, maxNesting) {
-				return nil, fmt.Errorf("the request holds a value that is nested more than %d deep", maxNesting)
+			if err == nil && !msgpack.NestsWithin(entry, msgpack.MaxStoredDepth) {
+				return nil, fmt.Errorf("the request holds a value that is nested more than %d deep", msgpack.MaxStoredDepth)
 			}
 			return entry, err
 		}
