@@ -67,7 +67,7 @@ func (c *Client) Call(ctx context.Context, d *op.Decl, req op.Request, reply any
 
 // Open implements op.Caller.
 func (c *Client) Open(ctx context.Context, d *op.Decl, req op.Request) (stream io.ReadWriteCloser, err error) {
-	if d.Answerer != op.Node && c.config.Local == nil {
+	if d.Answerer != op.Node && c.config.Local == nil && !c.answers(d, req) {
 		return c.openApart(ctx, d, req)
 	}
 	err = c.route(ctx, d, req, func(to op.Caller) (err error) {
@@ -102,7 +102,7 @@ type streamApart struct {
 func (s streamApart) Close() error { return errors.Join(s.ReadWriteCloser.Close(), s.server.Close()) }
 
 func (c *Client) route(ctx context.Context, d *op.Decl, req op.Request, send func(op.Caller) error) error {
-	if bound, ok := req.(op.NodeBound); ok && d.Answerer == op.Node && c.isTarget(bound.Target()) {
+	if c.answers(d, req) {
 		return send(guardedMux{c: c})
 	}
 	req.Head().Region = cmp.Or(req.Head().Region, c.config.Region)
@@ -132,6 +132,13 @@ func mayRepeat(d *op.Decl, err error) bool {
 	return errors.Is(err, op.ErrNoLeader) || errors.Is(err, wire.ErrNotSent) || err != nil && !answered && d.Repeatable()
 }
 
+// answers reports whether a request is for this client itself.
+func (c *Client) answers(d *op.Decl, req op.Request) bool {
+	bound, ok := req.(op.NodeBound)
+	forClient := d.Answerer == op.Node || d.Answerer == op.Agent && req.(op.AgentBound).Server() == ""
+	return ok && forClient && c.isTarget(bound.Target())
+}
+
 func (c *Client) isTarget(target op.Target) bool {
 	if target.AllocID != "" {
 		_, err := c.allocs.runner(target.AllocID)
@@ -146,6 +153,7 @@ func (c *Client) handle() {
 	c.handleExec()
 	c.handleStats()
 	c.mux.Logger = c.config.Logger
+	c.config.Diagnostics.Register(&c.mux, func() string { return c.Node().ID })
 	allocfs.Register(&c.mux, c.files)
 	op.Handle(&c.mux, op.ReadNodeMeta, c.readMeta)
 	op.Handle(&c.mux, op.ApplyNodeMeta, c.applyMeta)

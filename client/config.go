@@ -14,6 +14,7 @@ import (
 	"github.com/drover-sched/drover/client/setup"
 	"github.com/drover-sched/drover/client/template"
 	"github.com/drover-sched/drover/client/vault"
+	"github.com/drover-sched/drover/internal/diagnose"
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/op"
 )
@@ -62,6 +63,9 @@ type Config struct {
 	ACL ACLConfig
 	// DisableRemoteExec refuses the commands and actions of users.
 	DisableRemoteExec bool
+
+	// Diagnostics, if set, answers for the agent's process.
+	Diagnostics *diagnose.Agent
 
 	Logger hclog.Logger
 }

@@ -9,10 +9,7 @@ const (
 // missing gives, for each command of Nomad 1.11 that Drover lacks, the reason to refuse it with.
 // A name also covers the commands below it that the tree does not have.
 var missing = map[string]string{
-	"debug":                 notYet,
-	"monitor":               notYet,
 	"operator client-state": notYet,
-	"operator debug":        notYet,
 	"operator raft info":    notYet,
 	"operator raft logs":    notYet,
 	"operator raft state":   notYet,

@@ -2,11 +2,12 @@ package command
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/hashicorp/nomad/api/contexts"
 
 	"github.com/drover-sched/drover/command/alloc"
 	"github.com/drover-sched/drover/command/cmd"
@@ -15,11 +16,12 @@ import (
 	"github.com/drover-sched/drover/command/find"
 	"github.com/drover-sched/drover/command/job"
 	"github.com/drover-sched/drover/command/node"
+	"github.com/drover-sched/drover/command/volume"
 )
 
 var statusCommand = cmd.Command{
 	Name:     "status",
-	Synopsis: "Show a job, allocation, evaluation, deployment or node",
+	Synopsis: "Show a job, allocation, evaluation, deployment, node or volume",
 	Usage:    "[<id>]",
 	Help:     "The ID, or the start of one, decides what is shown. Without one, the command lists the jobs.",
 	Args:     cmd.Args{Max: 1},
@@ -32,21 +34,31 @@ var statusCommand = cmd.Command{
 	},
 }
 
-// statusKind is a kind of object that `nomad status` searches.
+// statusKind is a kind of object that `nomad status` can show.
 type statusKind struct {
-	title string
-	ids   func(context.Context, *cmd.Env, string) ([]string, error)
-	show  *cmd.Command
+	title   string
+	context contexts.Context
+	show    *cmd.Command
 }
 
 func statusKinds() []statusKind {
 	return []statusKind{
-		{"Jobs", find.Jobs.MatchingIDs, &job.StatusCommand},
-		{"Allocs", find.Allocs.MatchingIDs, &alloc.StatusCommand},
-		{"Evals", find.Evals.MatchingIDs, &eval.StatusCommand},
-		{"Deployments", find.Deployments.MatchingIDs, &deployment.StatusCommand},
-		{"Nodes", find.Nodes.MatchingIDs, &node.StatusCommand},
+		{"Jobs", contexts.Jobs, &job.StatusCommand},
+		{"Allocs", contexts.Allocs, &alloc.StatusCommand},
+		{"Evals", contexts.Evals, &eval.StatusCommand},
+		{"Deployments", contexts.Deployments, &deployment.StatusCommand},
+		{"Nodes", contexts.Nodes, &node.StatusCommand},
+		{"Host volumes", contexts.HostVolumes, &volume.StatusCommand},
 	}
+}
+
+// among returns the IDs that prefix stands for. One character is too few for a UUID, and Nomad's servers ignore an odd last digit.
+func (k statusKind) among(found []string, prefix string) []string {
+	if k.context == contexts.Jobs {
+		return found
+	}
+	prefix = strings.ToLower(prefix)
+	return slices.DeleteFunc(found, func(id string) bool { return !find.CouldBeUUID(prefix) || !strings.HasPrefix(id, prefix) })
 }
 
 type status struct{ cmd.Detail }
@@ -61,15 +73,16 @@ func (c *status) run(ctx context.Context, env *cmd.Env, args []string) (err erro
 	return show.Call(ctx, env, slices.Concat([]string{"-verbose=" + strconv.FormatBool(c.Verbose), "--"}, args)...)
 }
 
-// commandFor finds the one kind that prefix matches. A kind that the user may not list does not hide the others.
+// commandFor finds the one kind that prefix matches, of those that the user may see.
 func commandFor(ctx context.Context, env *cmd.Env, prefix string) (*cmd.Command, error) {
+	result, _, err := env.Client.Search().PrefixSearch(prefix, contexts.All, cmd.Query(ctx, ""))
+	if err != nil {
+		return nil, fmt.Errorf("Error querying search with id: %w", err)
+	}
 	var found []*cmd.Command
 	var candidates []string
-	var failure error
 	for _, kind := range statusKinds() {
-		switch ids, err := kind.ids(ctx, env, prefix); {
-		case err != nil && failure == nil:
-			failure = err
+		switch ids := kind.among(result.Matches[kind.context], prefix); {
 		case slices.Contains(ids, prefix):
 			return kind.show, nil
 		case len(ids) > 0:
@@ -79,7 +92,7 @@ func commandFor(ctx context.Context, env *cmd.Env, prefix string) (*cmd.Command,
 	}
 	switch len(found) {
 	case 0:
-		return nil, errors.Join(fmt.Errorf("Unable to resolve ID: %q", prefix), failure)
+		return nil, fmt.Errorf("Unable to resolve ID: %q", prefix)
 	case 1:
 		return found[0], nil
 	default:

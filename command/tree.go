@@ -8,6 +8,7 @@ import (
 	"github.com/drover-sched/drover/command/agent"
 	"github.com/drover-sched/drover/command/alloc"
 	"github.com/drover-sched/drover/command/cmd"
+	"github.com/drover-sched/drover/command/debug"
 	"github.com/drover-sched/drover/command/deployment"
 	"github.com/drover-sched/drover/command/eval"
 	"github.com/drover-sched/drover/command/job"
@@ -35,6 +36,7 @@ func Tree() cmd.Tree {
 			acl.Commands,
 			agent.Commands,
 			alloc.Commands,
+			debug.Commands,
 			deployment.Commands,
 			eval.Commands,
 			job.Commands,

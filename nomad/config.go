@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/drover-sched/drover/internal/diagnose"
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/nomad/consensus"
 	"github.com/drover-sched/drover/nomad/events"
@@ -15,6 +16,7 @@ import (
 	"github.com/drover-sched/drover/nomad/heartbeat"
 	"github.com/drover-sched/drover/nomad/keyring"
 	"github.com/drover-sched/drover/nomad/membership"
+	"github.com/drover-sched/drover/nomad/search"
 	"github.com/drover-sched/drover/nomad/state"
 )
 
@@ -42,6 +44,10 @@ type Config struct {
 	Jobs      JobConfig
 	Events    EventConfig
 	ACL       ACLConfig
+	Search    search.Config
+
+	// Diagnostics, if set, answers for the agent's process.
+	Diagnostics *diagnose.Agent
 
 	// SkipDispatchedSummaries leaves dispatched jobs out of the metrics of job summaries.
 	SkipDispatchedSummaries bool
@@ -111,6 +117,7 @@ func DefaultConfig() Config {
 		Heartbeat: heartbeat.DefaultConfig(),
 		GC:        gc.DefaultConfig(),
 		Keyring:   keyring.DefaultConfig(),
+		Search:    search.DefaultConfig(),
 		Events:    EventConfig{Enabled: true, BufferSize: events.DefaultBufferSize},
 		Jobs: JobConfig{
 			MaxCount: model.DefaultJobMaxCount, MaxSourceSize: 1_000_000, KeptVersions: state.DefaultKeptVersions,

@@ -56,7 +56,7 @@ func (s *Server) dispatch(ctx context.Context, d *op.Decl, req op.Request, try a
 	if err := s.checkCertificate(ctx, d, head); err != nil {
 		return err
 	}
-	if d.Answerer == op.AnyServer || d.Answerer == op.Node {
+	if d.Answerer == op.AnyServer || d.Answerer == op.Node || d.Answerer == op.Agent {
 		ctx, err := s.authoriseHere(ctx, d.Access, req)
 		if err != nil {
 			return err
@@ -66,6 +66,9 @@ func (s *Server) dispatch(ctx context.Context, d *op.Decl, req op.Request, try a
 				head.AuthToken = "" // a server's pass must not reach a client
 			}
 			return s.toNode(ctx, req.(op.NodeBound), try)
+		}
+		if d.Answerer == op.Agent {
+			return s.toAgent(ctx, req.(op.AgentBound), try)
 		}
 		return try(ctx, &s.handlers)
 	}

@@ -12,6 +12,8 @@ import (
 
 func (s *Server) handleJobReads() {
 	handleRead(s, op.ListJobs, listJobs)
+	handleRead(s, op.JobStatuses, jobStatuses)
+	handleRead(s, op.CheckVaultIdentities, checkVaultIdentities)
 	handleRead(s, op.GetJob, getJob)
 	handleRead(s, op.GetJobVersions, getJobVersions)
 	handleRead(s, op.GetJobSubmission, getJobSubmission)

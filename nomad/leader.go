@@ -20,9 +20,6 @@ import (
 	"github.com/drover-sched/drover/nomad/state"
 )
 
-// passesPerCore keeps a core busy with one pass while another waits for its commit.
-const passesPerCore = 2
-
 // takeOverPause is the rest after a failed attempt to start leading.
 const takeOverPause = 250 * time.Millisecond
 
@@ -52,7 +49,7 @@ func (s *Server) startTerm() (*term, []func(context.Context)) {
 		func(ctx context.Context) { periodic.Run(ctx, s.store, s.consensus, s.logger.Named("periodic")) },
 		func(ctx context.Context) { gc.Run(ctx, s.config.GC, s.store, s.consensus, s.logger.Named("gc")) },
 		func(ctx context.Context) { progress.Run(ctx, s.store, s.consensus, s.logger.Named("deployment")) },
-		func(ctx context.Context) { t.planner.Run(ctx, passesPerCore*s.config.Schedulers) },
+		func(ctx context.Context) { t.planner.Run(ctx, s.crew) },
 	}
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/drover-sched/drover/nomad/events"
 	"github.com/drover-sched/drover/nomad/keyring"
 	"github.com/drover-sched/drover/nomad/membership"
+	"github.com/drover-sched/drover/nomad/planner"
 	"github.com/drover-sched/drover/nomad/state"
 )
 
@@ -42,6 +43,7 @@ type Server struct {
 	peers     *wire.Pool
 	nodes     nodeRoutes
 	leader    leaderView
+	crew      *planner.Crew
 
 	stop    context.CancelFunc
 	running sync.WaitGroup
@@ -56,6 +58,7 @@ func New(config Config) (*Server, error) {
 	config.RPC.Advertise = cmp.Or(config.RPC.Advertise, ln.Addr().String())
 	dialer := wire.Dialer{TLS: config.RPC.DialTLS, Logger: config.Logger.Named("rpc")}
 	s := &Server{config: config, logger: config.Logger, store: state.New(), pass: uuid.New(), peers: wire.NewPool(dialer)}
+	s.crew = planner.NewCrew(config.Schedulers)
 	s.leader.set(leadership{})
 	s.addHandlers()
 	if config.Events.Enabled {
@@ -128,6 +131,8 @@ func (s *Server) addHandlers() {
 	s.handleSnapshots()
 	s.handleServices()
 	s.handleEvents()
+	s.handleSearches()
+	s.handleAgent()
 	s.handleStatus()
 	s.handleQuorum()
 }

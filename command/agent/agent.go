@@ -16,6 +16,7 @@ import (
 	"github.com/drover-sched/drover/client"
 	"github.com/drover-sched/drover/client/consul"
 	"github.com/drover-sched/drover/command/agent/config"
+	"github.com/drover-sched/drover/internal/diagnose"
 	"github.com/drover-sched/drover/internal/httpapi"
 	"github.com/drover-sched/drover/internal/op"
 	"github.com/drover-sched/drover/internal/telemetry"
@@ -35,7 +36,8 @@ type agent struct {
 	api    *lateHandler
 	consul *consul.Agent
 
-	metrics *telemetry.Telemetry
+	metrics     *telemetry.Telemetry
+	diagnostics *diagnose.Agent
 
 	server *nomad.Server  // nil on a client alone
 	client *client.Client // nil on a server alone
@@ -46,8 +48,9 @@ type agent struct {
 }
 
 // start brings up every part, or none. It waits for no leader and no server.
-func start(c *config.Config, root hclog.Logger) (*agent, error) {
+func start(c *config.Config, root hclog.InterceptLogger) (*agent, error) {
 	a := &agent{logger: root.Named("agent"), name: c.NodeName, api: newLateHandler(), consul: newConsul(c)}
+	a.diagnostics = &diagnose.Agent{Logger: root, LogFile: logPath(c.LogFile), Etc: os.DirFS("/etc"), Profiling: c.EnableDebug || c.ACL.Enabled}
 	a.config.Store(c)
 	if err := a.prepare(c); err != nil {
 		return nil, err
@@ -146,7 +149,7 @@ type shownVersion struct{ Version, VersionPrerelease, VersionMetadata, Revision 
 
 func (a *agent) Self(context.Context) (*httpapi.Self, error) {
 	self := &httpapi.Self{
-		Config: shownConfig{a.config.Load(), shownVersion{
+		Config: shownConfig{a.config.Load().Shown(), shownVersion{
 			Version: version.Nomad, VersionMetadata: "drover." + version.Drover, Revision: version.Revision,
 		}},
 		Stats: map[string]map[string]string{"runtime": {

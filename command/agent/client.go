@@ -48,6 +48,7 @@ func (a *agent) startClient(c *config.Config, dirs dirs, logger hclog.Logger) er
 		Metrics:           clientMetrics(&c.Telemetry),
 		Network:           networkConfig(from),
 		ACL:               client.ACLConfig{Enabled: c.ACL.Enabled, TTL: min(c.ACL.TokenTTL.Value(), c.ACL.PolicyTTL.Value(), c.ACL.RoleTTL.Value())},
+		Diagnostics:       a.diagnostics,
 		DisableRemoteExec: from.DisableRemoteExec,
 		Logger:            logger,
 	}

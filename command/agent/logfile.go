@@ -31,11 +31,16 @@ type logFile struct {
 	opened time.Time
 }
 
-// openLogFile opens path, or nomad.log in it if it ends with a slash.
-func openLogFile(path string, r rotation) (*logFile, error) {
-	if strings.HasSuffix(path, "/") {
-		path += "nomad.log"
+// logPath returns the file that log_file names: itself, or nomad.log in it if it ends with a slash.
+func logPath(setting string) string {
+	if strings.HasSuffix(setting, "/") {
+		return setting + "nomad.log"
 	}
+	return setting
+}
+
+func openLogFile(setting string, r rotation) (*logFile, error) {
+	path := logPath(setting)
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, err
 	}

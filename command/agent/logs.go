@@ -14,7 +14,7 @@ import (
 )
 
 // openLogs returns a logger that writes to out, and to the log file and syslog if they are configured.
-func openLogs(c *config.Config, out io.Writer) (logger hclog.Logger, closeAll func(), err error) {
+func openLogs(c *config.Config, out io.Writer) (logger hclog.InterceptLogger, closeAll func(), err error) {
 	level, err := logLevel(c)
 	if err != nil {
 		return nil, nil, err
@@ -34,7 +34,7 @@ func openLogs(c *config.Config, out io.Writer) (logger hclog.Logger, closeAll fu
 			return nil, nil, err
 		}
 	}
-	return hclog.New(&hclog.LoggerOptions{
+	return hclog.NewInterceptLogger(&hclog.LoggerOptions{
 		Level: level, Output: sinks, JSONFormat: c.LogJSON, IncludeLocation: c.LogIncludeLocation,
 	}), sinks.close, nil
 }

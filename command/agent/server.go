@@ -8,6 +8,7 @@ import (
 	"github.com/drover-sched/drover/command/agent/config"
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/nomad"
+	"github.com/drover-sched/drover/nomad/search"
 )
 
 // serverConfig lays what the agent's configuration sets over the server's defaults.
@@ -51,6 +52,11 @@ func (a *agent) serverConfig(c *config.Config, dirs dirs, logger hclog.Logger) n
 	to.Jobs.ReviveOnResubmit = *s.ReviveOnResubmit
 
 	to.Events = nomad.EventConfig{Enabled: *s.EnableEventBroker, BufferSize: *s.EventBufferSize}
+
+	to.Search = search.Config{
+		FuzzyEnabled: *s.Search.FuzzyEnabled, LimitQuery: s.Search.LimitQuery, LimitResults: s.Search.LimitResults, MinTermLength: s.Search.MinTermLength,
+	}
+	to.Diagnostics = a.diagnostics
 
 	to.SkipDispatchedSummaries = c.Telemetry.DisableDispatchedJobSummaryMetrics
 	to.ACL.Enabled = c.ACL.Enabled

@@ -48,15 +48,6 @@ func (k Kind[T]) Matches(ctx context.Context, env *cmd.Env, prefix string) ([]T,
 	}), nil
 }
 
-// MatchingIDs is Matches for a caller that searches several kinds.
-func (k Kind[T]) MatchingIDs(ctx context.Context, env *cmd.Env, prefix string) (ids []string, err error) {
-	matches, err := k.Matches(ctx, env, prefix)
-	for _, match := range matches {
-		ids = append(ids, k.ID(match))
-	}
-	return ids, err
-}
-
 // One returns the only match for prefix.
 func (k Kind[T]) One(ctx context.Context, env *cmd.Env, prefix string) (match T, err error) {
 	if k.UUID && len(prefix) < 2 {

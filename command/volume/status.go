@@ -12,7 +12,8 @@ import (
 	"github.com/drover-sched/drover/internal/uuid"
 )
 
-var statusCommand = cmd.Command{
+// StatusCommand is also what `nomad status` runs for a volume.
+var StatusCommand = cmd.Command{
 	Name:     "volume status",
 	Synopsis: "List volumes, or show one",
 	Usage:    "[<id>]",

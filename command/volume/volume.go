@@ -19,7 +19,7 @@ var Commands = []cmd.Command{
 		Synopsis: "Manage dynamic host volumes",
 		Help:     "A dynamic host volume is a directory of one node, which jobs mount by its name. Drover has no CSI volumes.",
 	},
-	createCommand, registerCommand, statusCommand, deleteCommand, initCommand,
+	createCommand, registerCommand, StatusCommand, deleteCommand, initCommand,
 	{
 		Name:     "volume claim",
 		Synopsis: "Manage the claims on sticky volumes",

@@ -115,6 +115,12 @@ func (r *Rights) OnVariable(key model.VariableKey, needs op.Capability) bool {
 		(needs == op.CapRead || needs == op.CapList) && r.workload != nil && ownVariable(r.workload, key)
 }
 
+// OnSomeVariable reports whether the caller could have a capability on any variable.
+func (r *Rights) OnSomeVariable(needs op.Capability) bool {
+	return r.unlimited || r.workload != nil && (needs == op.CapRead || needs == op.CapList) ||
+		slices.ContainsFunc(r.variables, func(v rule) bool { return v.grants.allow(needs) })
+}
+
 // ownVariable reports whether a variable is for all jobs, or for the task's job, its group or itself.
 func ownVariable(task *model.JobACL, key model.VariableKey) bool {
 	parts := []string{"nomad/jobs", task.JobID, task.Group, task.Task}

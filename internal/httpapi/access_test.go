@@ -30,7 +30,7 @@ const (
 	openOperations = `Status.Ping Status.Leader Status.Peers Region.List Keyring.ListPublic Keyring.GetConfig
 		Node.Register ACL.Bootstrap ACL.ExchangeOneTimeToken`
 	// selfServing operations admit every valid token. Their handlers show each caller what is its own, and have tests for that.
-	selfServing = `Namespace.ListNamespaces NodePool.List Variables.List Event.Stream
+	selfServing = `Namespace.ListNamespaces NodePool.List Variables.List Event.Stream Search.PrefixSearch Search.FuzzySearch
 		ACL.WhoAmI ACL.ListPolicies ACL.GetPolicy ACL.GetPolicies ACL.GetClaimPolicies
 		ACL.ListRoles ACL.GetRoleByID ACL.GetRoleByName ACL.GetRolesByID ACL.GetToken ACL.UpsertOneTimeToken`
 	// openRoutes reach no operation and no guard.
@@ -220,10 +220,10 @@ func (w *witness) Admit(ctx context.Context, head *op.Envelope, rule op.Access) 
 // Between them, these get a request past the checks that any route makes before its operation.
 // Every wildcard of a path is "team".
 var (
-	sampleQueries = []string{"", "&node_id=" + noSuchID + "&task=t&type=stdout&path=a&offset=0&limit=1&version=0&id=a"}
+	sampleQueries = []string{"", "&server_id=leader", "&node_id=" + noSuchID + "&task=t&type=stdout&path=a&offset=0&limit=1&version=0&id=a"}
 	sampleBodies  = []string{
 		`{"ID":"team","Name":"team","JobID":"team","AccessorID":"team","DeploymentID":"team","NodeID":"team","Job":{"ID":"team"},
-			"Volume":{},"Items":{"a":"b"},"Meta":{"a":"b"},"EvalIDs":["a"],"Eligibility":"eligible","Target":{"Group":"g"}}`,
+			"Jobs":[{"ID":"team"}],"Volume":{},"Items":{"a":"b"},"Meta":{"a":"b"},"EvalIDs":["a"],"Eligibility":"eligible","Target":{"Group":"g"}}`,
 	}
 )
 

@@ -47,11 +47,13 @@ func routes() []route {
 		allocRoutes(),
 		clusterRoutes(),
 		deploymentRoutes(),
+		diagnosisRoutes(),
 		evalRoutes(),
 		eventRoutes(),
 		execRoutes(),
 		fileRoutes(),
 		jobRoutes(),
+		jobStatusRoutes(),
 		jobVersionRoutes(),
 		keyringRoutes(),
 		launchRoutes(),
@@ -63,6 +65,7 @@ func routes() []route {
 		scalingRoutes(),
 		drainRoutes(),
 		schedulerRoutes(),
+		searchRoutes(),
 		snapshotRoutes(),
 		serviceRoutes(),
 		statsRoutes(),
@@ -80,12 +83,14 @@ type handler struct {
 func (h *handler) ServeHTTP(w http.ResponseWriter, in *http.Request) {
 	start := time.Now()
 	r := &request{Config: &h.Config, in: in, out: w}
-	if err := h.serve(r); err != nil {
+	w.Header().Add("Vary", "Accept-Encoding")
+	if preflight := allowOrigins(w.Header(), in); preflight {
+		w.WriteHeader(http.StatusNoContent)
+	} else if err := h.serve(r); err != nil {
 		h.fail(r, err)
 	}
-	if h.Logger.IsDebug() {
-		h.Logger.Debug("request complete", "method", in.Method, "path", in.URL.EscapedPath(), "duration", time.Since(start))
-	}
+	// A monitor may want this, whatever the logger's own level.
+	h.Logger.Debug("request complete", "method", in.Method, "path", in.URL.EscapedPath(), "duration", time.Since(start))
 }
 
 func (h *handler) serve(r *request) (err error) {

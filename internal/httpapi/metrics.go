@@ -29,7 +29,6 @@ func showMetrics(r *request) (any, error) {
 	if !enabled {
 		return nil, op.Errorf(http.StatusUnsupportedMediaType, "Prometheus is not enabled")
 	}
-	r.writeHeader(http.StatusOK, prometheusType)
-	_, _ = r.out.Write(text) // fails only if the client has gone
+	r.writeBody(http.StatusOK, prometheusType, text)
 	return nil, nil
 }

@@ -25,21 +25,11 @@ const missing = `
 /v1/acl/oidc/auth-url
 /v1/acl/oidc/complete-auth
 
-/v1/agent/host
-/v1/agent/monitor
-/v1/agent/monitor/export
-/v1/agent/pprof/{profile}
-/v1/agent/schedulers
-/v1/agent/schedulers/config
-
 /v1/client/allocation/{id}/pause
 
 /v1/deployment/unblock/{id}
 
-/v1/jobs/statuses
-
 /v1/operator/license
-/v1/operator/upgrade-check/{check}
 /v1/operator/utilization
 
 /v1/plugin/csi/{id}
@@ -53,9 +43,6 @@ const missing = `
 /v1/recommendations
 /v1/recommendations/apply
 /v1/sentinel/{rest...}
-
-/v1/search
-/v1/search/fuzzy
 
 /v1/volume/csi/{rest...}
 /v1/volumes/external

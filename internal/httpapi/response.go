@@ -50,10 +50,19 @@ func (r *request) writeJSON(body any) error {
 	if !pretty {
 		buf.Truncate(buf.Len() - len("\n"))
 	}
-	r.out.Header().Set("Content-Length", strconv.Itoa(buf.Len()))
-	r.writeHeader(status, jsonType)
-	_, _ = buf.WriteTo(r.out)
+	r.writeBody(status, jsonType, buf.Bytes())
 	return nil
+}
+
+// writeBody sends a whole response, compressed if the client accepts that.
+func (r *request) writeBody(status int, contentType string, body []byte) {
+	if acceptsGzip(r.in.Header) {
+		r.out.Header().Set("Content-Encoding", "gzip")
+		body = compress(body)
+	}
+	r.out.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	r.writeHeader(status, contentType)
+	_, _ = r.out.Write(body)
 }
 
 func (r *request) writeError(status int, message string) {

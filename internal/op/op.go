@@ -27,6 +27,8 @@ const (
 	AnyServer
 	// Node is the client that the request's Target names.
 	Node
+	// Agent is the client or server that the request names, and otherwise the agent that is asked.
+	Agent
 )
 
 // Decl is an operation's declaration, without its types.

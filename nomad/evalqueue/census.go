@@ -23,7 +23,7 @@ func (q *Queue) Census() Census {
 		Blocked: slices.Collect(maps.Keys(q.blocked)),
 		Delayed: slices.Collect(maps.Keys(q.delayed)),
 	}
-	for _, t := range q.ready {
+	for _, t := range slices.Concat(q.ready, q.parked) {
 		c.Ready = append(c.Ready, t.evalID)
 	}
 	for _, lane := range q.lanes {

@@ -20,20 +20,22 @@ import (
 	"github.com/drover-sched/drover/scheduler/fit"
 )
 
-// Queue holds each unfinished evaluation in exactly one of ready, lanes, blocked and delayed.
+// Queue holds each unfinished evaluation in exactly one of ready, parked, lanes, blocked and delayed.
 type Queue struct {
 	unsubscribe func()
 	wake        chan struct{} // capacity 1: there may be something in ready
 
-	mu      sync.Mutex // guards the rest
-	ready   tickets
-	lanes   map[model.NamespacedID][]ticket // a job that has a turn, and what waits behind it
-	running map[string]struct{}             // the evaluations that have a turn
-	blocked map[string]*model.Evaluation
-	delayed map[string]*time.Timer
-	issued  uint64
-	paused  bool
-	roomAt  uint64 // the last index at which room may have appeared
+	mu       sync.Mutex // guards the rest
+	ready    tickets
+	parked   []ticket // of the types that are withheld
+	withheld []model.JobType
+	lanes    map[model.NamespacedID][]ticket // a job that has a turn, and what waits behind it
+	running  map[string]struct{}             // the evaluations that have a turn
+	blocked  map[string]*model.Evaluation
+	delayed  map[string]*time.Timer
+	issued   uint64
+	paused   bool
+	roomAt   uint64 // the last index at which room may have appeared
 }
 
 // New returns the queue of store's evaluations, which follows it until Close.
@@ -137,7 +139,7 @@ func (q *Queue) forget(id string) {
 
 func (q *Queue) enqueue(eval *model.Evaluation) {
 	q.issued++
-	heap.Push(&q.ready, ticket{evalID: eval.ID, job: eval.JobKey(), priority: eval.Priority, number: q.issued, issued: time.Now()})
+	heap.Push(&q.ready, ticket{evalID: eval.ID, job: eval.JobKey(), jobType: eval.Type, priority: eval.Priority, number: q.issued, issued: time.Now()})
 	q.signal()
 }
 
@@ -146,6 +148,17 @@ func (q *Queue) signal() {
 	case q.wake <- struct{}{}:
 	default:
 	}
+}
+
+// Withhold gives no turns to evaluations of these types, until the next call.
+func (q *Queue) Withhold(types []model.JobType) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, t := range q.parked {
+		heap.Push(&q.ready, t)
+	}
+	q.withheld, q.parked = types, nil
+	q.signal()
 }
 
 // Turn is the right to schedule one evaluation. Until it ends, the job gets no other.
@@ -174,6 +187,10 @@ func (q *Queue) take() (Turn, bool) {
 	defer q.mu.Unlock()
 	for !q.paused && len(q.ready) > 0 {
 		t := heap.Pop(&q.ready).(ticket)
+		if slices.Contains(q.withheld, t.jobType) {
+			q.parked = append(q.parked, t)
+			continue
+		}
 		if lane, busy := q.lanes[t.job]; busy && !t.leadsLane {
 			q.lanes[t.job] = append(lane, t)
 			continue

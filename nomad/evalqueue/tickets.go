@@ -11,6 +11,7 @@ import (
 type ticket struct {
 	evalID    string
 	job       model.NamespacedID
+	jobType   model.JobType
 	priority  int
 	number    uint64
 	issued    time.Time

@@ -40,31 +40,49 @@ type Planner struct {
 
 	queue      atomic.Pointer[evalqueue.Queue] // nil until Run
 	submitting atomic.Int64                    // plans
+	passes     atomic.Int64
 
 	mu         sync.Mutex // guards the fleet and its index
 	fleet      *place.Fleet
 	fleetIndex uint64
 }
 
-// Run schedules with that many passes at once, until ctx ends.
-func (p *Planner) Run(ctx context.Context, workers int) {
+// Run schedules as the crew is set to, until ctx ends.
+func (p *Planner) Run(ctx context.Context, crew *Crew) {
 	queue := evalqueue.New(p.Store)
 	defer queue.Close()
 	p.queue.Store(queue)
+	for ctx.Err() == nil {
+		p.work(ctx, queue, crew.Shift())
+	}
+}
+
+// work returns when the shift or ctx has ended. Only the latter cuts a pass short.
+func (p *Planner) work(ctx context.Context, queue *evalqueue.Queue, shift *Shift) {
+	onShift, cancel := context.WithCancel(shift.lasts)
+	defer cancel()
+	defer context.AfterFunc(ctx, cancel)()
+	queue.Withhold(slices.DeleteFunc(AllSchedulers(), func(t model.JobType) bool { return slices.Contains(shift.EnabledSchedulers, t) }))
 	var running sync.WaitGroup
-	for range workers {
+	for range passesPerCore * shift.NumSchedulers {
 		running.Go(func() {
-			for {
-				turn, err := queue.Next(ctx)
+			for ctx.Err() == nil {
+				turn, err := queue.Next(onShift)
 				if err != nil {
 					return
 				}
+				p.passes.Add(1)
 				queue.End(turn, p.timed(ctx, turn))
+				p.passes.Add(-1)
 			}
 		})
 	}
+	<-onShift.Done()
 	running.Wait()
 }
+
+// Passes returns how many evaluations are being scheduled.
+func (p *Planner) Passes() int { return int(p.passes.Load()) }
 
 // process returns the evaluation if it is to stay in the queue.
 func (p *Planner) process(ctx context.Context, id string) *model.Evaluation {

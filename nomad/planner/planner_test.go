@@ -37,7 +37,7 @@ func (l *slowLog) Append(ctx context.Context, entry []byte) (state.Outcome, erro
 func plan(t *testing.T, w *statetest.World, log state.Log, d time.Duration) {
 	ctx, cancel := context.WithTimeout(t.Context(), d)
 	defer cancel()
-	(&Planner{Store: w.Store, Log: log, Logger: hclog.NewNullLogger()}).Run(ctx, 8)
+	(&Planner{Store: w.Store, Log: log, Logger: hclog.NewNullLogger()}).Run(ctx, NewCrew(4))
 }
 
 func TestCompetingJobsTakeTurnsOnAFullNode(t *testing.T) {

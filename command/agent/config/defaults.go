@@ -36,6 +36,7 @@ func Default() *Config {
 			JobTrackedVersions: new(6),
 			EnableEventBroker:  new(true),
 			EventBufferSize:    new(100),
+			Search:             Search{FuzzyEnabled: new(true), LimitQuery: 20, LimitResults: 100, MinTermLength: 2},
 		},
 		ACL: ACL{
 			TokenTTL: Duration(30 * time.Second), PolicyTTL: Duration(30 * time.Second), RoleTTL: Duration(30 * time.Second),

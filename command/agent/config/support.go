@@ -42,8 +42,6 @@ var gaps = []gap{
 		telemetry.circonus_check_search_tag telemetry.circonus_submission_url telemetry.circonus_check_tags
 		telemetry.circonus_submission_interval`},
 	{warned, "the web UI", "ui"},
-	{warned, "search", "server.search"},
-	{warned, "profiling endpoints", "enable_debug"},
 	{warned, "artifacts from S3 and GCS", "client.artifact.s3_timeout client.artifact.gcs_timeout"},
 	{warned, "external plugins", "plugin_dir client.common_plugin_dir client.client_min_port client.client_max_port client.users client.alloc_mounts_dir"},
 	{warned, "external volume plugins", "client.host_volume_plugin_dir"},

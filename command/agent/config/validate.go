@@ -86,6 +86,9 @@ func (v *validator) agent() {
 	v.within("ports.http", &v.Ports.HTTP, 1, model.MaxPort)
 	v.within("ports.rpc", &v.Ports.RPC, 1, model.MaxPort)
 	v.within("ports.serf", &v.Ports.Serf, 1, model.MaxPort)
+	v.within("server.search.limit_query", &v.Server.Search.LimitQuery, 1, unbounded)
+	v.within("server.search.limit_results", &v.Server.Search.LimitResults, 1, unbounded)
+	v.within("server.search.min_term_length", &v.Server.Search.MinTermLength, 1, unbounded)
 	v.within("limits.http_max_conns_per_client", v.Limits.HTTPMaxConnsPerClient, 0, unbounded)
 	v.within("limits.rpc_max_conns_per_client", v.Limits.RPCMaxConnsPerClient, 0, unbounded)
 }
