@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -170,33 +169,11 @@ func (c *Client) Stats() map[string]string {
 
 func describeNode(config Config) (*model.Node, error) {
 	node := deep.Copy(config.Node)
-	id, idErr := keepID(filepath.Join(config.StateDir, "client-id"), cmp.Or(node.ID, uuid.New()), !config.Dev)
-	secret, secretErr := keepID(filepath.Join(config.StateDir, "secret-id"), uuid.New(), !config.Dev)
+	id, idErr := state.KeepID(filepath.Join(config.StateDir, state.NodeIDFile), cmp.Or(node.ID, uuid.New()), !config.Dev)
+	secret, secretErr := state.KeepID(filepath.Join(config.StateDir, state.SecretFile), uuid.New(), !config.Dev)
 	if err := cmp.Or(idErr, secretErr); err != nil {
 		return nil, err
 	}
 	node.ID, node.SecretID = id, model.Credential(secret)
 	return node, nil
-}
-
-// keepID returns the ID in a file, first writing fresh there if it has none.
-func keepID(path, fresh string, durable bool) (string, error) {
-	data, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", err
-	}
-	if id := strings.ToLower(strings.Trim(string(data), "\ufeff \t\r\n")); id != "" {
-		if !uuid.Valid(id) {
-			return "", fmt.Errorf("%s does not hold a UUID", path)
-		}
-		return id, nil
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return "", err
-	}
-	if _, err = file.WriteString(fresh); err == nil && durable {
-		err = file.Sync()
-	}
-	return fresh, errors.Join(err, file.Close())
 }

@@ -3,7 +3,6 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"path/filepath"
 	"testing"
 
 	"github.com/hashicorp/nomad/api"
@@ -37,36 +36,14 @@ const reportedJob = `{"Job": {
 }}`
 
 // withMutualTLS gives an agent that has not started a certificate for role, from the authority in dir.
-func withMutualTLS(t *testing.T, a *harness.Agent, dir, role string) {
-	file := func(name string) string { return filepath.Join(dir, name+".pem") }
-	a.Config += fmt.Sprintf(`tls {
-  http = true
-  rpc  = true
-  verify_server_hostname = true
-  verify_https_client    = true
-  ca_file   = %q
-  cert_file = %q
-  key_file  = %q
-}
-`, file("nomad-agent-ca"), file("global-"+role+"-nomad"), file("global-"+role+"-nomad-key"))
-	var err error
-	a.API, err = api.NewClient(&api.Config{Address: "https://" + a.HTTPAddr, TLSConfig: &api.TLSConfig{
-		CACert: file("nomad-agent-ca"), ClientCert: file("global-cli-nomad"), ClientKey: file("global-cli-nomad-key"),
-	}})
-	must.NoError(t, err)
-}
-
 func TestPinnedBatchJobsRunAfterEachRestartOfTheServer(t *testing.T) {
 	t.Parallel()
 	harness.DroverOnly(t)
 	r := &rig{t: t, server: harness.New(t, harness.Options{Server: true})}
 	r.client = harness.New(t, harness.Options{Client: true, Join: []string{r.server.RPCAddr}, Config: reportedClient})
-	r.server.Run("tls", "ca", "create")
-	for _, role := range []string{"-server", "-client", "-cli"} {
-		r.server.Run("tls", "cert", "create", role)
-	}
-	withMutualTLS(t, r.server, r.server.Dir, "server")
-	withMutualTLS(t, r.client, r.server.Dir, "client")
+	ca := harness.NewAuthority(t)
+	r.server.UseTLS(ca)
+	r.client.UseTLS(ca)
 	r.server.Start()
 	r.client.Start()
 	must.StrContains(t, r.client.Log(), "usb-device")

@@ -12,7 +12,7 @@ import (
 	"github.com/drover-sched/drover/internal/tlsconfig"
 )
 
-// Commands are the commands that read an agent's configuration.
+// Commands are the commands that read an agent's configuration or write its data directory.
 var Commands = []cmd.Command{
 	{
 		Name: "agent", Synopsis: "Run a server, a client or both",
@@ -35,6 +35,7 @@ Later configuration files win over earlier ones, and options win over files.`,
 			The exit code is 0 if Nomad 1.11 accepts the result. Settings that Drover lacks are listed as warnings.`,
 		Setup: func(*cmd.Flags) cmd.Run { return validate },
 	},
+	migrateClientCommand,
 }
 
 func validate(_ context.Context, env *cmd.Env, paths []string) error {

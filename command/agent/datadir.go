@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/drover-sched/drover/client/handover"
 	"github.com/drover-sched/drover/command/agent/config"
 )
 
@@ -23,7 +24,7 @@ const (
 // client-id alone does not, so that a node can bring its ID from Nomad.
 var (
 	serverTraces = []string{"raft", "serf", "keystore", "serf.keyring"}
-	clientTraces = []string{"state.db"}
+	clientTraces = []string{handover.DatabaseFile}
 )
 
 // dirs are where the agent keeps things.
@@ -89,7 +90,7 @@ func refuseForeign(dir string, traces []string) error {
 	for _, trace := range traces {
 		if exists(filepath.Join(dir, trace)) {
 			return fmt.Errorf("%s holds data that HashiCorp Nomad wrote, which Drover neither reads nor changes: "+
-				`give Drover a new data_dir (see "The data directory" in docs/configuration.md)`, dir)
+				"give Drover a new data_dir, by the steps in docs/migrating.md", dir)
 		}
 	}
 	return nil

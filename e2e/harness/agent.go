@@ -34,6 +34,8 @@ type Agent struct {
 	t       testing.TB
 	ports   portBlock
 	process *Command
+
+	authority Authority // empty without TLS
 }
 
 // Dev starts an agent with -dev, and waits until it can run jobs.
@@ -88,7 +90,12 @@ func (a *Agent) Bootstrap() {
 }
 
 // URL returns the address of a path of the HTTP API.
-func (a *Agent) URL(path string) string { return "http://" + a.HTTPAddr + path }
+func (a *Agent) URL(path string) string {
+	if a.authority != "" {
+		return "https://" + a.HTTPAddr + path
+	}
+	return "http://" + a.HTTPAddr + path
+}
 
 // DataDir returns the agent's data_dir, which one with -dev does not use.
 func (a *Agent) DataDir() string { return filepath.Join(a.Dir, "data") }

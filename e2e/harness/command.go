@@ -78,6 +78,7 @@ func (a *Agent) begin(c *Command) {
 	a.t.Helper()
 	c.cmd.Dir = a.Dir
 	c.cmd.Env = append(slices.DeleteFunc(os.Environ(), isSetting), "NOMAD_ADDR="+a.URL(""), "NOMAD_TOKEN="+a.Token, "TMPDIR="+a.Dir)
+	c.cmd.Env = append(c.cmd.Env, a.tlsVariables()...)
 	forking.RLock()
 	defer forking.RUnlock()
 	must.NoError(a.t, c.cmd.Start())

@@ -68,7 +68,7 @@ func (a *Agent) config() string {
 		}
 		text += "}\n"
 	}
-	return text
+	return text + a.tlsConfig()
 }
 
 func loopbackInterface() string {

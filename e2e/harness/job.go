@@ -123,15 +123,21 @@ func (a *Agent) Stdout(alloc *api.Allocation) string {
 // HTTP sends the agent a request as it is written, and returns the status and the body.
 func (a *Agent) HTTP(method, path, body string) (int, string) {
 	a.t.Helper()
-	status, text, err := fetch(method, a.URL(path), body, a.Token)
+	status, text, err := fetch(a.HTTPClient(), method, a.URL(path), body, a.Token)
 	must.NoError(a.t, err)
 	return status, text
 }
 
 // Fetch makes an HTTP request on a connection of its own, and returns the status and the body.
-func Fetch(method, url, body string) (int, string, error) { return fetch(method, url, body, "") }
+func Fetch(method, url, body string) (int, string, error) {
+	return fetch(plainClient(), method, url, body, "")
+}
 
-func fetch(method, url, body, token string) (int, string, error) {
+func plainClient() *http.Client {
+	return &http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true}}
+}
+
+func fetch(client *http.Client, method, url, body, token string) (int, string, error) {
 	req, err := http.NewRequest(method, url, strings.NewReader(body))
 	if err != nil {
 		return 0, "", err
@@ -139,7 +145,6 @@ func fetch(method, url, body, token string) (int, string, error) {
 	if token != "" {
 		req.Header.Set("X-Nomad-Token", token)
 	}
-	client := http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true}}
 	resp, err := client.Do(req)
 	if err != nil {
 		return 0, "", err
