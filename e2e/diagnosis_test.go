@@ -63,6 +63,12 @@ func TestAnyAgentReachesTheLogsAndProfilesOfAnother(t *testing.T) {
 	_, err = client.API.Agent().Lookup("heap", api.PprofOptions{ServerID: "leader"}, nil)
 	must.ErrorContains(t, err, "403") // the servers have no enable_debug
 
+	for _, server := range c.Servers {
+		pool, err := server.API.Agent().Members()
+		must.NoError(t, err)
+		must.Eq(t, pool.ServerName+".global", pool.Members[0].Name)
+	}
+
 	_, workers := client.HTTP(http.MethodGet, "/v1/agent/schedulers?server_id="+two.Name+".global", "")
 	must.StrContains(t, workers, `"server_id":"`+two.Name+`.global"`)
 	status, _ := client.HTTP(http.MethodGet, "/v1/agent/schedulers", "")

@@ -155,10 +155,14 @@ func (p *Pool) refresh() {
 	p.roster.set(servers)
 }
 
-// Members returns the pool as gossip has it, by name.
+// Members returns the pool as gossip has it: this server, then the others by name.
 func (p *Pool) Members() []serf.Member {
 	members := p.serf.Members()
 	slices.SortFunc(members, func(a, b serf.Member) int { return cmp.Compare(a.Name, b.Name) })
+	self := p.Self().Name
+	if i := slices.IndexFunc(members, func(m serf.Member) bool { return m.Name == self }); i > 0 {
+		return slices.Concat(members[i:i+1], members[:i], members[i+1:])
+	}
 	return members
 }
 

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"github.com/drover-sched/drover/internal/deep"
 	"github.com/drover-sched/drover/internal/model"
@@ -27,7 +28,7 @@ func (c RegisterNode) apply(tx *Txn) (NodeWritten, error) {
 	} else {
 		keepServerFields(node, &model.Node{
 			Status:                cmp.Or(node.Status, model.NodeInitializing),
-			StatusUpdatedAt:       tx.now.Unix(),
+			StatusUpdatedAt:       statusTime(node.Status, tx.now),
 			SchedulingEligibility: cmp.Or(node.SchedulingEligibility, model.Eligible),
 		})
 		tx.addEvents(node, tx.nodeEvent(model.SubsystemCluster, "Node registered"))
@@ -40,6 +41,16 @@ func (c RegisterNode) apply(tx *Txn) (NodeWritten, error) {
 		return tx.evaluateNode(node), nil
 	}
 	return NodeWritten{}, nil
+}
+
+// statusTime returns a node's StatusUpdatedAt. A node can be ready within the second in which its agent
+// was started, and callers tell a fresh status by a later second than that, so it is rounded up.
+// The time of going down is not, since a forced collection must find it in the past.
+func statusTime(status model.NodeStatus, now time.Time) int64 {
+	if status == model.NodeDown {
+		return now.Unix()
+	}
+	return now.Add(time.Second - 1).Unix()
 }
 
 func keepServerFields(node, from *model.Node) {
@@ -105,7 +116,7 @@ func (tx *Txn) setNodeStatus(old, node *model.Node, status model.NodeStatus) Nod
 	if status == old.Status {
 		return NodeWritten{}
 	}
-	node.Status, node.StatusUpdatedAt = status, tx.now.Unix()
+	node.Status, node.StatusUpdatedAt = status, statusTime(status, tx.now)
 	tx.writeNode(old, node)
 	if status == model.NodeInitializing {
 		return NodeWritten{}
