@@ -15,6 +15,10 @@ type ConfigError struct{ Err error }
 func (e *ConfigError) Error() string { return "failed to parse config: " + e.Err.Error() }
 func (e *ConfigError) Unwrap() error { return e.Err }
 
+// KeyCheck returns a *ConfigError if a config block has keys that a driver lacks, or values of the wrong
+// type. It needs no host and judges no value, so it can be asked before references are resolved in earnest.
+type KeyCheck func(block map[string]any) error
+
 // DecodeConfig fills the struct T, which is the schema, from a config block.
 // A field's key is in its `config` tag. Its type is a string, bool or int, a
 // struct for a nested block, or a slice or a map by string of those. Scalars

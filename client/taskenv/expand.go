@@ -3,7 +3,9 @@ package taskenv
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -69,13 +71,28 @@ func (e Env) Expand(text string) string {
 // Config returns a copy of a driver's config with its references resolved.
 // Here an unknown one is an error, and $${ stands for ${.
 func (e Env) Config(config model.FreeForm) (model.FreeForm, error) {
-	r := &resolver{env: e}
+	r := &resolver{lookup: e.lookup}
 	resolved := r.object(config)
 	return resolved, errors.Join(r.unknown...)
 }
 
+// Rehearse is Config without a task. Each name stands for 1, which is a text, a number and a truth value
+// alike. The keys that it returns hold expressions, which Nomad evaluates and no task here can resolve.
+func Rehearse(config model.FreeForm) (resolved model.FreeForm, withExpressions []string) {
+	resolved = model.FreeForm{}
+	for _, key := range slices.Sorted(maps.Keys(config)) {
+		r := &resolver{lookup: func(name string) (string, bool) {
+			return "1", reference().FindString("${"+name+"}") == "${"+name+"}"
+		}}
+		if resolved[key] = r.value(config[key]); len(r.unknown) > 0 {
+			withExpressions = append(withExpressions, key)
+		}
+	}
+	return resolved, withExpressions
+}
+
 type resolver struct {
-	env     Env
+	lookup  func(name string) (string, bool)
 	unknown []error
 }
 
@@ -117,7 +134,7 @@ func (r *resolver) text(in string) string {
 			return part[1:]
 		}
 		name := strings.TrimSpace(part[2 : len(part)-1])
-		value, ok := r.env.lookup(indexToDot().Replace(name))
+		value, ok := r.lookup(indexToDot().Replace(name))
 		if !ok {
 			r.unknown = append(r.unknown, fmt.Errorf("Unknown variable: there is no variable named %q", name))
 		}

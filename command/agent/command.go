@@ -9,6 +9,7 @@ import (
 
 	"github.com/drover-sched/drover/command/agent/config"
 	"github.com/drover-sched/drover/command/cmd"
+	"github.com/drover-sched/drover/command/migrate/check"
 	"github.com/drover-sched/drover/internal/tlsconfig"
 )
 
@@ -27,6 +28,7 @@ Later configuration files win over earlier ones, and options win over files.`,
 			return func(ctx context.Context, env *cmd.Env, _ []string) error { return run(ctx, env, &source) }
 		},
 	},
+	check.Command(abilities),
 	{Name: "config", Synopsis: "Work with agent configurations"},
 	{
 		Name: "config validate", Synopsis: "Check an agent's configuration",

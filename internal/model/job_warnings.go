@@ -19,6 +19,9 @@ func (j *Job) Warnings() []string {
 	}
 	warnings.addIf(automatic && manual, "auto_promote must be true for all groups to enable automatic promotion")
 	warnings.addIf(j.IsPeriodic() && j.Periodic.Spec != "", "cron is deprecated: use crons instead")
+	for _, rule := range j.UnreportedRules() {
+		warnings.addIf(CloudAttribute(rule.Attribute), "%s", rule.Unreported())
+	}
 	return warnings
 }
 

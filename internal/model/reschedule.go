@@ -1,7 +1,9 @@
 package model
 
 import (
+	"fmt"
 	"slices"
+	"strconv"
 	"time"
 )
 
@@ -29,6 +31,22 @@ func (a *Allocation) Held(job *Job) bool {
 	}
 	_, eligible := a.NextReschedule(group.ReschedulePolicy)
 	return !eligible || job.Type.PerNode()
+}
+
+// reviveMetaKey is the job's own say in whether registering it replaces held allocations.
+const reviveMetaKey = "revive_on_resubmit"
+
+// Revives reports whether registering the job replaces held allocations, given the server's setting.
+func (j *Job) Revives(byDefault bool) (bool, error) {
+	text, set := j.Meta[reviveMetaKey]
+	if !set {
+		return byDefault, nil
+	}
+	revive, err := strconv.ParseBool(text)
+	if err != nil {
+		return false, fmt.Errorf("the job's meta %s is %q, and must be true or false", reviveMetaKey, text)
+	}
+	return revive, nil
 }
 
 // AwaitsReplacement reports whether the allocation has failed, is still wanted

@@ -1,8 +1,6 @@
 package state
 
 import (
-	"strconv"
-
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/op"
 )
@@ -11,18 +9,11 @@ import (
 // starts it again. The request marks the allocations in the entry that makes
 // its evaluation, so that the mark survives restarts and a repeat adds nothing.
 
-// reviveMetaKey is the job's own say in whether registering it replaces held allocations.
-const reviveMetaKey = "revive_on_resubmit"
-
-// revives reports whether registering job replaces held allocations, given the server's setting.
+// revives is Job.Revives with the error that the API answers.
 func revives(job *model.Job, byDefault bool) (bool, error) {
-	text, set := job.Meta[reviveMetaKey]
-	if !set {
-		return byDefault, nil
-	}
-	revive, err := strconv.ParseBool(text)
+	revive, err := job.Revives(byDefault)
 	if err != nil {
-		return false, op.BadRequest("the job's meta %s is %q, and must be true or false", reviveMetaKey, text)
+		return false, op.BadRequest("%s", err)
 	}
 	return revive, nil
 }

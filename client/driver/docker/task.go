@@ -123,15 +123,27 @@ func badConfig(format string, args ...any) error {
 	return &driver.ConfigError{Err: fmt.Errorf(format, args...)}
 }
 
-func decodeTask(block map[string]any) (taskConfig, error) {
+// CheckKeys is a driver.KeyCheck.
+func CheckKeys(block map[string]any) error {
+	_, err := decodeKeys(block)
+	return err
+}
+
+func decodeKeys(block map[string]any) (taskConfig, error) {
 	task, err := driver.DecodeConfig[taskConfig](block)
+	if err == nil && task.Isolation != "" {
+		err = badConfig(`"isolation" needs Windows, which Drover does not support`)
+	}
+	return task, err
+}
+
+func decodeTask(block map[string]any) (taskConfig, error) {
+	task, err := decodeKeys(block)
 	switch {
 	case err != nil:
 		return task, err
 	case task.Image == "":
 		return task, badConfig(`the argument "image" is required`)
-	case task.Isolation != "":
-		return task, badConfig(`"isolation" needs Windows, which Drover does not support`)
 	case task.OOMScoreAdj < 0 || task.OOMScoreAdj > maxOOMScore:
 		return task, badConfig("oom_score_adj must be from 0 to %d, not %d", maxOOMScore, task.OOMScoreAdj)
 	case min(task.MemoryHardLimit, task.ShmSize, task.PidsLimit, task.NameAttempts) < 0:

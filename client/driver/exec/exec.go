@@ -43,6 +43,12 @@ type Task struct {
 	CapDrop []string `config:"cap_drop"`
 }
 
+// CheckKeys is a driver.KeyCheck.
+func CheckKeys(block map[string]any) error {
+	_, err := driver.DecodeConfig[Task](block)
+	return err
+}
+
 // Driver implements driver.Driver.
 type Driver struct {
 	native.Runs

@@ -113,6 +113,12 @@ func findJava() (string, error) {
 	return filepath.EvalSymlinks(program)
 }
 
+// CheckKeys is a driver.KeyCheck.
+func CheckKeys(block map[string]any) error {
+	_, err := driver.DecodeConfig[taskConfig](block)
+	return err
+}
+
 func decode(block map[string]any) (exec.Task, error) {
 	task, err := driver.DecodeConfig[taskConfig](block)
 	if err != nil {

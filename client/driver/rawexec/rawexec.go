@@ -116,16 +116,26 @@ func (d *Driver) process(spec driver.Spec, command []string) (supervisor.Process
 	}, nil
 }
 
+// CheckKeys is a driver.KeyCheck.
+func CheckKeys(block map[string]any) error {
+	_, err := decodeKeys(block)
+	return err
+}
+
+func decodeKeys(block map[string]any) (taskConfig, error) {
+	for _, key := range unsupportedKeys {
+		if _, set := block[key]; set {
+			return taskConfig{}, &driver.ConfigError{Err: fmt.Errorf("Drover's raw_exec does not support %q", key)}
+		}
+	}
+	return driver.DecodeConfig[taskConfig](block)
+}
+
 func decodeTask(block map[string]any) (taskConfig, error) {
 	refuse := func(format string, args ...any) (taskConfig, error) {
 		return taskConfig{}, &driver.ConfigError{Err: fmt.Errorf(format, args...)}
 	}
-	for _, key := range unsupportedKeys {
-		if _, set := block[key]; set {
-			return refuse("Drover's raw_exec does not support %q", key)
-		}
-	}
-	task, err := driver.DecodeConfig[taskConfig](block)
+	task, err := decodeKeys(block)
 	switch {
 	case err != nil:
 		return task, err
