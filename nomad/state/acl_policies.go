@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	policiesByWorkload = newIndex("workload", func(p *model.ACLPolicy) key {
+	policiesByWorkload = newIndex(func(p *model.ACLPolicy) key {
 		if p.JobACL == nil || p.JobACL.Namespace == "" {
 			return nil
 		}
@@ -17,7 +17,7 @@ var (
 	})
 	aclPolicyTable = newTable("acl_policies", func(p *model.ACLPolicy) key { return keyOf(p.Name) }, policiesByWorkload)
 
-	rolesByName  = newIndex("name", func(r *model.ACLRole) key { return keyOf(r.Name) })
+	rolesByName  = newIndex(func(r *model.ACLRole) key { return keyOf(r.Name) })
 	aclRoleTable = newTable("acl_roles", func(r *model.ACLRole) key { return keyOf(r.ID) }, rolesByName)
 )
 

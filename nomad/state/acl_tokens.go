@@ -15,9 +15,9 @@ import (
 const oneTimeTokenTTL = 10 * time.Minute
 
 var (
-	tokensBySecret = newIndex("secret", func(t *model.ACLToken) key { return keyOf(string(t.SecretID)) })
-	tokensByAge    = newIndex("age", func(t *model.ACLToken) key { return tokenBirth(t).key() })
-	tokensByExpiry = newIndex("expiry", func(t *model.ACLToken) key {
+	tokensBySecret = newIndex(func(t *model.ACLToken) key { return keyOf(string(t.SecretID)) })
+	tokensByAge    = newIndex(func(t *model.ACLToken) key { return tokenBirth(t).key() })
+	tokensByExpiry = newIndex(func(t *model.ACLToken) key {
 		if t.ExpirationTime == nil {
 			return nil
 		}
@@ -26,7 +26,7 @@ var (
 	aclTokenTable = newTable("acl_tokens", func(t *model.ACLToken) key { return keyOf(t.AccessorID) }, tokensBySecret, tokensByAge, tokensByExpiry)
 
 	// A token has at most one one-time token, which goes when it does. So they need no collection.
-	oneTimeTokensBySecret = newIndex("secret", func(t *model.OneTimeToken) key { return keyOf(string(t.OneTimeSecretID)) })
+	oneTimeTokensBySecret = newIndex(func(t *model.OneTimeToken) key { return keyOf(string(t.OneTimeSecretID)) })
 	oneTimeTokenTable     = newTable("one_time_tokens", func(t *model.OneTimeToken) key { return keyOf(t.AccessorID) }, oneTimeTokensBySecret)
 
 	aclBootstrapTable = newTable("acl_bootstrap", func(*aclBootstrap) key { return onlyRow })

@@ -12,9 +12,9 @@ var (
 	allocTable = newTable("allocs", func(a *model.Allocation) key { return keyOf(a.ID) }, allocsByAge, allocsByJob, allocsByNode).
 			encodedBy(saveAlloc, loadAlloc)
 
-	allocsByAge  = newIndex("age", func(a *model.Allocation) key { return allocBirth(a).key() })
-	allocsByNode = newIndex("node", func(a *model.Allocation) key { return keyOf(a.NodeID) })
-	allocsByJob  = newIndex("job", func(a *model.Allocation) key {
+	allocsByAge  = newIndex(func(a *model.Allocation) key { return allocBirth(a).key() })
+	allocsByNode = newIndex(func(a *model.Allocation) key { return keyOf(a.NodeID) })
+	allocsByJob  = newIndex(func(a *model.Allocation) key {
 		return jobKey(a.JobKey()).flag(a.Terminal()).flag(a.AwaitsReplacement()).number(a.Job.JobModifyIndex)
 	})
 )

@@ -148,7 +148,7 @@ func CommitEntry[R any](ctx context.Context, log Log, entry []byte) (result R, i
 // DryRun applies cmd to a copy of the state, and returns that copy before and after.
 func DryRun[R any](ctx context.Context, s *Store, cmd Command[R]) (result R, before, after *Reader, err error) {
 	scratch := &Store{}
-	scratch.current.Store(&generation{db: s.current.Load().db.Snapshot()})
+	scratch.current.Store(&generation{db: s.current.Load().db.Fork()})
 	before = scratch.Read()
 	result, _, err = Commit(ctx, Unreplicated{scratch}, cmd)
 	return result, before, scratch.Read(), err
@@ -212,7 +212,6 @@ func (s *Store) apply(index uint64, entry []byte) (Outcome, error) {
 // transact commits what run does, unless it fails. A panic becomes an op.BugError:
 // left alone it would stop every server, and again at each replay.
 func transact(tx *Txn, run applier) (result any, err error) {
-	defer tx.txn.Abort()
 	err = op.Contain(func() (err error) {
 		if result, err = run(tx); err == nil {
 			tx.commit()

@@ -10,7 +10,7 @@ import (
 	"github.com/drover-sched/drover/scheduler/drain"
 )
 
-var drainingNodes = newIndex("draining", func(n *model.Node) key {
+var drainingNodes = newIndex(func(n *model.Node) key {
 	if n.DrainStrategy == nil {
 		return nil
 	}

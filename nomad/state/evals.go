@@ -9,8 +9,8 @@ import (
 
 var (
 	evalTable  = newTable("evals", func(e *model.Evaluation) key { return keyOf(e.ID) }, evalsByAge, evalsByJob)
-	evalsByAge = newIndex("age", func(e *model.Evaluation) key { return evalBirth(e).key() })
-	evalsByJob = newIndex("job", func(e *model.Evaluation) key { return jobKey(e.JobKey()).flag(e.Terminal()) })
+	evalsByAge = newIndex(func(e *model.Evaluation) key { return evalBirth(e).key() })
+	evalsByJob = newIndex(func(e *model.Evaluation) key { return jobKey(e.JobKey()).flag(e.Terminal()) })
 )
 
 func evalBirth(e *model.Evaluation) birth {

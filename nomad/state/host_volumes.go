@@ -12,7 +12,7 @@ import (
 
 var (
 	hostVolumeTable   = newTable("host_volumes", func(v *model.HostVolume) key { return keyOf(v.Namespace, v.ID) }, hostVolumesByNode)
-	hostVolumesByNode = newIndex("node", func(v *model.HostVolume) key { return keyOf(v.NodeID, v.Name) })
+	hostVolumesByNode = newIndex(func(v *model.HostVolume) key { return keyOf(v.NodeID, v.Name) })
 )
 
 // HostVolume finds a dynamic host volume.

@@ -14,14 +14,14 @@ var (
 	jobTable = newTable("jobs", func(j *model.Job) key { return jobKey(j.Key()) }, jobsByParent, jobsByToken, perNodeJobs).
 			encodedBy(saveJob, loadJob)
 
-	jobsByParent = newIndex("parent", func(j *model.Job) key {
+	jobsByParent = newIndex(func(j *model.Job) key {
 		if j.ParentID == "" {
 			return nil
 		}
 		return keyOf(j.Namespace, j.ParentID)
 	})
 
-	jobsByToken = newIndex("token", func(j *model.Job) key {
+	jobsByToken = newIndex(func(j *model.Job) key {
 		if j.DispatchIdempotencyToken == "" {
 			return nil
 		}
@@ -29,7 +29,7 @@ var (
 	})
 
 	// perNodeJobs holds the jobs that a change of any node concerns.
-	perNodeJobs = newIndex("per_node", func(j *model.Job) key {
+	perNodeJobs = newIndex(func(j *model.Job) key {
 		if j.Type != model.JobTypeSystem || j.Stop {
 			return nil
 		}

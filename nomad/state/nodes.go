@@ -10,7 +10,7 @@ import (
 
 var (
 	nodeTable     = newTable("nodes", func(n *model.Node) key { return keyOf(n.ID) }, drainingNodes, nodesBySecret)
-	nodesBySecret = newIndex("secret", func(n *model.Node) key { return keyOf(string(n.SecretID)) })
+	nodesBySecret = newIndex(func(n *model.Node) key { return keyOf(string(n.SecretID)) })
 )
 
 // Node finds a node by ID. It has its secret.

@@ -134,8 +134,7 @@ func (tx *Txn) storePlan(plan *model.Plan, job *model.Job) {
 	tx.listCanaries(plan.Place)
 }
 
-// linkToPrevious records a placement in the allocation that it follows. It makes no needless read: after
-// one, memdb copies the path to the next write afresh, and with many copies its commit walks the whole table.
+// linkToPrevious records a placement in the allocation that it follows.
 func (tx *Txn) linkToPrevious(alloc *model.Allocation) {
 	if alloc.PreviousAllocation == "" {
 		return

@@ -11,7 +11,7 @@ import (
 
 var (
 	rootKeyTable    = newTable("root_keys", func(k *model.RootKey) key { return keyOf(k.KeyID) }, rootKeysByState)
-	rootKeysByState = newIndex("state", func(k *model.RootKey) key { return keyOf(string(k.State)) })
+	rootKeysByState = newIndex(func(k *model.RootKey) key { return keyOf(string(k.State)) })
 )
 
 var (

@@ -26,9 +26,7 @@ func TestGoldenSchema(t *testing.T) {
 		lines[fmt.Sprintf("entry %s: %s", k.name, lines.describe(k.command))] = true
 	}
 	for _, table := range tables {
-		described := table.schema()
-		keyOf, _ := reflect.TypeOf(described.Indexes["id"].Indexer).Elem().FieldByName("keyOf")
-		lines[fmt.Sprintf("table %s: %s", described.Name, lines.describe(keyOf.Type.In(0).Elem()))] = true
+		lines[fmt.Sprintf("table %s: %s", table.name(), lines.describe(table.rowType()))] = true
 	}
 	for _, frame := range []reflect.Type{reflect.TypeFor[entryHeader](), reflect.TypeFor[snapshot.Header](), reflect.TypeFor[jobRecord]()} {
 		lines.describe(frame)

@@ -13,9 +13,9 @@ type registration = model.ServiceRegistration
 var (
 	serviceTable = newTable("services", func(s *registration) key { return keyOf(s.Namespace, s.ID) }, servicesByName, servicesByJob, servicesByAlloc)
 
-	servicesByName  = newIndex("name", func(s *registration) key { return keyOf(s.Namespace, s.ServiceName, s.ID) })
-	servicesByJob   = newIndex("job", func(s *registration) key { return keyOf(s.Namespace, s.JobID) })
-	servicesByAlloc = newIndex("alloc", func(s *registration) key { return keyOf(s.AllocID) })
+	servicesByName  = newIndex(func(s *registration) key { return keyOf(s.Namespace, s.ServiceName, s.ID) })
+	servicesByJob   = newIndex(func(s *registration) key { return keyOf(s.Namespace, s.JobID) })
+	servicesByAlloc = newIndex(func(s *registration) key { return keyOf(s.AllocID) })
 )
 
 // Services yields the registrations of a namespace, or of all, by namespace and service name.

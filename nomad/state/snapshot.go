@@ -118,7 +118,7 @@ func (tx *Txn) loadTables(in *snapshotReader) error {
 		if err := in.Decode(&name); err != nil || name == "" {
 			return err
 		}
-		i := slices.IndexFunc(tables, func(t anyTable) bool { return t.schema().Name == name })
+		i := slices.IndexFunc(tables, func(t anyTable) bool { return t.name() == name })
 		if i < 0 {
 			return fmt.Errorf("unknown table %q", name)
 		}

@@ -1,4 +1,4 @@
-// Package state is the servers' replicated state, held in go-memdb, with a file per table.
+// Package state is the servers' replicated state, held in memory, with a file per table.
 //
 // Only commands change it. A command is one Raft entry and one transaction; its
 // apply checks its own preconditions, and takes the time and new IDs from the
@@ -15,7 +15,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/hashicorp/go-memdb"
+	"github.com/drover-sched/drover/nomad/state/ordered"
 )
 
 // Store holds the state. Readers never block, and see whole transactions.
@@ -28,7 +28,7 @@ type Store struct {
 
 // generation is the database between two restores.
 type generation struct {
-	db       *memdb.MemDB
+	db       *ordered.DB
 	replaced chan struct{}
 }
 
@@ -49,30 +49,20 @@ func New() *Store {
 const builtInIndex = 1
 
 func newGeneration() *generation {
-	schema := &memdb.DBSchema{Tables: map[string]*memdb.TableSchema{}}
-	for _, t := range tables {
-		described := t.schema()
-		schema.Tables[described.Name] = described
-	}
-	db, err := memdb.NewMemDB(schema)
-	if err != nil {
-		panic("state: bad schema: " + err.Error())
-	}
-	return &generation{db: db, replaced: make(chan struct{})}
+	return &generation{db: ordered.New(int(indexes)), replaced: make(chan struct{})}
 }
 
 // Read returns the state as it is now.
 func (s *Store) Read() *Reader {
-	return &Reader{txn: s.current.Load().db.Txn(false)}
+	return &Reader{view: s.current.Load().db.Read()}
 }
 
 // Watch is Read with a memory: Reader.Wait returns once something that was read has changed.
 // Such a Reader is for one goroutine.
 func (s *Store) Watch() *Reader {
 	g := s.current.Load()
-	r := &Reader{txn: g.db.Txn(false), watched: memdb.NewWatchSet(), tablesRead: map[string]struct{}{}}
-	r.watched.Add(g.replaced)
-	return r
+	view, watch := g.db.Watch()
+	return &Reader{view: view, watch: watch, replaced: g.replaced, tablesRead: map[string]struct{}{}}
 }
 
 // Replaced is closed when a snapshot replaces the state.
@@ -96,18 +86,19 @@ func (s *Store) Subscribe(start func(*Reader), notify func(*Changes)) (cancel fu
 
 // Reader is the state at one moment.
 type Reader struct {
-	txn *memdb.Txn
+	view *ordered.View
 
 	// These are nil unless the Reader came from Watch.
-	watched    memdb.WatchSet
+	watch      *ordered.Watch
+	replaced   <-chan struct{}
 	tablesRead map[string]struct{}
 }
 
-// Wait returns nil once something that was read has changed, or ctx's error.
-func (r *Reader) Wait(ctx context.Context) error { return r.watched.WatchCtx(ctx) }
+// Wait returns nil once something that was read has changed, or ctx's error. It waits only once.
+func (r *Reader) Wait(ctx context.Context) error { return r.watch.Wait(ctx, r.replaced) }
 
 // Unwatched returns the same state, for reads whose changes should not end Wait.
-func (r *Reader) Unwatched() *Reader { return &Reader{txn: r.txn} }
+func (r *Reader) Unwatched() *Reader { return &Reader{view: r.view} }
 
 // watermark is the one row that says how far the state has got.
 type watermark struct {

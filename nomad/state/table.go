@@ -5,11 +5,12 @@ import (
 	"encoding/binary"
 	"fmt"
 	"iter"
+	"reflect"
 
-	"github.com/hashicorp/go-memdb"
+	"github.com/drover-sched/drover/nomad/state/ordered"
 )
 
-// tables drives the schema, snapshots and restores. A table is restored after those above it.
+// tables drives snapshots and restores. A table is restored after those above it.
 var tables = []anyTable{
 	watermarkTable,
 	clusterTable,
@@ -43,7 +44,8 @@ var tables = []anyTable{
 
 // anyTable is a table whose row type does not matter.
 type anyTable interface {
-	schema() *memdb.TableSchema
+	name() string
+	rowType() reflect.Type
 	saveRows(*Reader, *snapshotWriter) error
 	loadRows(*Txn, *snapshotReader) error
 }
@@ -76,18 +78,15 @@ func (k key) prefix(start string) key { return append(k, start...) }
 
 // index is one order of a table's rows. A row whose key is nil is left out of it.
 type index[T any] struct {
-	table, name string
-	keyOf       func(*T) key
+	table  string
+	number ordered.Index
+	// unique is set for a table's IDs. In any other index the ID follows the key, and orders the rows that share one.
+	unique bool
+	keyOf  func(*T) key
 }
 
-// FromObject implements memdb.SingleIndexer.
-func (ix *index[T]) FromObject(row any) (bool, []byte, error) {
-	k := ix.keyOf(row.(*T))
-	return k != nil, k, nil
-}
-
-// FromArgs implements memdb.Indexer.
-func (ix *index[T]) FromArgs(args ...any) ([]byte, error) { return args[0].(key), nil }
+// indexes counts those of all tables.
+var indexes ordered.Index
 
 // table is a set of rows, and the index of their unique IDs.
 type table[T any] struct {
@@ -100,38 +99,27 @@ type table[T any] struct {
 }
 
 func newTable[T any](name string, id func(*T) key, others ...*index[T]) *table[T] {
-	for _, other := range others {
-		other.table = name
+	t := &table[T]{index: index[T]{unique: true, keyOf: id}, others: others}
+	for _, ix := range append([]*index[T]{&t.index}, others...) {
+		ix.table, ix.number = name, indexes
+		indexes++
 	}
-	return &table[T]{index: index[T]{table: name, name: "id", keyOf: id}, others: others}
+	return t
 }
 
-func newIndex[T any](name string, keyOf func(*T) key) *index[T] {
-	return &index[T]{name: name, keyOf: keyOf}
-}
+func newIndex[T any](keyOf func(*T) key) *index[T] { return &index[T]{keyOf: keyOf} }
 
-func (t *table[T]) schema() *memdb.TableSchema {
-	indexes := map[string]*memdb.IndexSchema{t.name: {Name: t.name, Unique: true, Indexer: &t.index}}
-	for _, other := range t.others {
-		indexes[other.name] = &memdb.IndexSchema{Name: other.name, AllowMissing: true, Indexer: other}
-	}
-	return &memdb.TableSchema{Name: t.table, Indexes: indexes}
-}
-
-// check is for the errors of memdb, which arise only from a table or an index missing from the schema.
-func check(err error) {
-	if err != nil {
-		panic(fmt.Errorf("state: %w", err))
-	}
-}
+func (t *table[T]) name() string          { return t.table }
+func (t *table[T]) rowType() reflect.Type { return reflect.TypeFor[T]() }
 
 // get returns the row with that ID, or for another index the first in that range.
 func (ix *index[T]) get(r *Reader, k key) (*T, bool) {
-	changed, row, err := r.txn.FirstWatch(ix.table, ix.name, k)
-	check(err)
-	r.note(ix.table, changed)
-	found, ok := row.(*T)
-	return found, ok
+	find := r.view.First
+	if ix.unique {
+		find = r.view.Get
+	}
+	row, ok := find(ix.number, ix.note(r, k)).(*T)
+	return row, ok
 }
 
 // scan yields the rows whose keys start with prefix, in order. A transaction may write as it scans.
@@ -141,47 +129,65 @@ func (ix *index[T]) scan(r *Reader, prefix key) iter.Seq[*T] {
 
 // scanFrom is scan, starting at from unless that is nil, and going backwards if reverse is set.
 func (ix *index[T]) scanFrom(r *Reader, prefix, from key, reverse bool) iter.Seq[*T] {
-	whole, seek := r.txn.Get, r.txn.LowerBound
+	walk := r.view.Ascend
 	if reverse {
-		whole, seek = r.txn.GetReverse, r.txn.ReverseLowerBound
-		if from != nil {
-			from = append(from, 0xff) // above every ID that memdb appends to the key
-		}
+		walk = r.view.Descend
+	}
+	if !bytes.HasPrefix(from, prefix) {
+		from = nil
 	}
 	return func(yield func(*T) bool) {
-		rows, err := whole(ix.table, ix.name, prefix)
-		check(err)
-		r.note(ix.table, rows.WatchCh())
-		seeks := from != nil && bytes.HasPrefix(from, prefix)
-		if seeks {
-			rows, err = seek(ix.table, ix.name, from)
-			check(err)
-		}
-		for next := rows.Next(); next != nil; next = rows.Next() {
-			row := next.(*T)
-			if seeks && !bytes.HasPrefix(ix.keyOf(row), prefix) || !yield(row) {
+		for row := range walk(ix.number, ix.note(r, prefix), string(from)) {
+			if !yield(row.(*T)) {
 				return
 			}
 		}
 	}
 }
 
-func (r *Reader) note(table string, changed <-chan struct{}) {
-	if r.watched != nil {
-		r.watched.Add(changed)
-		r.tablesRead[table] = struct{}{}
+// note records that a range is read, and returns it as the database spells it.
+func (ix *index[T]) note(r *Reader, k key) string {
+	prefix := string(k)
+	if r.watch != nil {
+		r.watch.Add(ix.number, prefix)
+		r.tablesRead[ix.table] = struct{}{}
 	}
+	return prefix
 }
 
 func (t *table[T]) put(tx *Txn, row *T) {
-	check(tx.txn.Insert(t.table, row))
-	tx.tablesWritten[t.table] = struct{}{}
+	id := string(t.keyOf(row))
+	old, _ := tx.view.Put(t.number, id, row).(*T)
+	t.reindex(tx, id, Change[T]{Old: old, New: row})
 }
 
 // remove deletes a row that is stored.
 func (t *table[T]) remove(tx *Txn, row *T) {
-	check(tx.txn.Delete(t.table, row))
+	id := string(t.keyOf(row))
+	old, stored := tx.view.Delete(t.number, id).(*T)
+	if !stored {
+		panic(fmt.Sprintf("state: %s has no row %q to remove", t.table, id))
+	}
+	t.reindex(tx, id, Change[T]{Old: old})
+}
+
+func (t *table[T]) reindex(tx *Txn, id string, c Change[T]) {
 	tx.tablesWritten[t.table] = struct{}{}
+	for _, ix := range t.others {
+		var was, is key
+		if c.Old != nil {
+			was = ix.keyOf(c.Old)
+		}
+		if c.New != nil {
+			is = ix.keyOf(c.New)
+		}
+		if was != nil && (is == nil || !bytes.Equal(was, is)) {
+			tx.view.Delete(ix.number, string(was)+id)
+		}
+		if is != nil {
+			tx.view.Put(ix.number, string(is)+id, c.New)
+		}
+	}
 }
 
 // write stores c.New, or removes c.Old if there is no new row.

@@ -59,7 +59,7 @@ func (c Change[T]) Latest() *T {
 
 func (s *Store) begin(index uint64, header entryHeader) *Txn {
 	return &Txn{
-		Reader: Reader{txn: s.current.Load().db.Txn(true)},
+		Reader: Reader{view: s.current.Load().db.Begin()},
 		index:  index, now: time.Unix(0, header.Time).UTC(), idSeed: header.Seed,
 		tablesWritten: map[string]struct{}{},
 	}
@@ -78,5 +78,5 @@ func (tx *Txn) commit() {
 	if len(tx.tablesWritten) > 0 {
 		tx.advance()
 	}
-	tx.txn.Commit()
+	tx.view.Commit()
 }

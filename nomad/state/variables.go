@@ -10,8 +10,8 @@ import (
 var (
 	variableTable = newTable("variables", func(v *model.SealedVariable) key { return keyOf(v.Namespace, v.Path) }, variablesByKey, lockedVariables)
 
-	variablesByKey  = newIndex("key", func(v *model.SealedVariable) key { return keyOf(v.KeyID) })
-	lockedVariables = newIndex("locked", func(v *model.SealedVariable) key {
+	variablesByKey  = newIndex(func(v *model.SealedVariable) key { return keyOf(v.KeyID) })
+	lockedVariables = newIndex(func(v *model.SealedVariable) key {
 		if v.Lock == nil {
 			return nil
 		}

@@ -13,7 +13,7 @@ import (
 
 var (
 	volumeClaimTable  = newTable("volume_claims", func(c *model.VolumeClaim) key { return keyOf(c.Namespace, c.ID) }, volumeClaimsByJob)
-	volumeClaimsByJob = newIndex("job", func(c *model.VolumeClaim) key {
+	volumeClaimsByJob = newIndex(func(c *model.VolumeClaim) key {
 		return keyOf(c.Namespace, c.JobID, c.TaskGroupName, c.VolumeName, c.NodeID)
 	})
 )
