@@ -49,7 +49,8 @@ func TestOnePlacementLooksAtFewNodes(t *testing.T) {
 	must.Eq(t, 10, metric.NodesEvaluated)
 	must.Less(t, 20, s.usageReads)
 	must.Eq(t, map[string]int{"dc1": 1024}, metric.NodesAvailable)
-	must.MapContainsKeys(t, metric.ScoreMetaData[0].Scores, []string{"binpack", "job-anti-affinity"})
+	must.Positive(t, *metric.ScoreMetaData[0].Scores.Binpack)
+	must.Zero(t, *metric.ScoreMetaData[0].Scores.AntiAffinity)
 }
 
 func TestResourcesGiven(t *testing.T) {

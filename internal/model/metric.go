@@ -26,6 +26,19 @@ type AllocMetric struct {
 // NodeScoreMeta is one candidate node's score, and the terms that made it.
 type NodeScoreMeta struct {
 	NodeID    string
-	Scores    map[string]float64
+	Scores    Scores
 	NormScore float64
+}
+
+// Scores has the terms that applied. It reads and writes as Nomad's map, at a
+// fifth of the size: every allocation holds five.
+type Scores struct {
+	sparse
+	Spread       *float64 `codec:"allocation-spread"       json:"allocation-spread,omitempty"`
+	Binpack      *float64 `codec:"binpack"                 json:"binpack,omitempty"`
+	Devices      *float64 `codec:"devices"                 json:"devices,omitempty"`
+	AntiAffinity *float64 `codec:"job-anti-affinity"       json:"job-anti-affinity,omitempty"`
+	Affinity     *float64 `codec:"node-affinity"           json:"node-affinity,omitempty"`
+	Penalty      *float64 `codec:"node-reschedule-penalty" json:"node-reschedule-penalty,omitempty"`
+	Preemption   *float64 `codec:"preemption"              json:"preemption,omitempty"`
 }

@@ -35,19 +35,30 @@ func NewEncoder(w io.Writer) *Encoder { return codec.NewEncoder(w, handle) }
 // It trusts its input. Use Read on what comes from the network.
 func NewDecoder(r io.Reader) *Decoder { return codec.NewDecoder(r, handle) }
 
+// NewBytesDecoder is NewDecoder for data that is in memory.
+func NewBytesDecoder(data []byte) *Decoder { return codec.NewDecoderBytes(data, handle) }
+
 // Marshal encodes the values one after another.
 func Marshal(values ...any) ([]byte, error) {
 	out := make([]byte, 0, 512)
-	enc := codec.NewEncoderBytes(&out, handle)
-	for _, v := range values {
-		if err := enc.Encode(v); err != nil {
-			return nil, err
-		}
+	if err := MarshalInto(&out, values...); err != nil {
+		return nil, err
 	}
 	return out, nil
 }
 
+// MarshalInto is Marshal over the content of a buffer, which it grows if it must.
+func MarshalInto(out *[]byte, values ...any) error {
+	enc := codec.NewEncoderBytes(out, handle)
+	for _, v := range values {
+		if err := enc.Encode(v); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Unmarshal decodes the first value of data into the pointer v.
 func Unmarshal(data []byte, v any) error {
-	return codec.NewDecoderBytes(data, handle).Decode(v)
+	return NewBytesDecoder(data).Decode(v)
 }

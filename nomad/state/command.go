@@ -1,12 +1,14 @@
 package state
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"reflect"
+	"sync"
 	"time"
+
+	"github.com/golang/snappy"
 
 	"github.com/drover-sched/drover/internal/msgpack"
 	"github.com/drover-sched/drover/internal/op"
@@ -169,20 +171,41 @@ type entryHeader struct {
 	Kind string
 	Time int64
 	Seed string // of the IDs that the apply makes
+	// Packed says that the command is compressed with Snappy.
+	Packed bool `codec:",omitempty"`
 }
+
+// packFrom is the size from which a command is compressed. Large ones are plans and reports, which repeat themselves.
+const packFrom = 4 << 10
 
 // Encode returns the entry that carries cmd.
 func Encode[R any](cmd Command[R], now time.Time, idSeed string) ([]byte, error) {
 	for _, k := range kinds {
 		if k.command == reflect.TypeOf(cmd) {
-			entry, err := msgpack.Marshal(uint8(Format), entryHeader{Kind: k.name, Time: now.UnixNano(), Seed: idSeed}, cmd)
-			if err == nil && !msgpack.NestsWithin(entry, msgpack.MaxStoredDepth) {
-				return nil, fmt.Errorf("the request holds a value that is nested more than %d deep", msgpack.MaxStoredDepth)
-			}
-			return entry, err
+			return encode(entryHeader{Kind: k.name, Time: now.UnixNano(), Seed: idSeed}, cmd)
 		}
 	}
 	return nil, fmt.Errorf("state: %T is not in the list of kinds", cmd)
+}
+
+// scratches spare a large plan the garbage of a buffer that grows.
+var scratches = sync.Pool{New: func() any { return new(make([]byte, 0, packFrom)) }}
+
+func encode[R any](header entryHeader, cmd Command[R]) ([]byte, error) {
+	scratch := scratches.Get().(*[]byte)
+	defer scratches.Put(scratch)
+	if err := msgpack.MarshalInto(scratch, cmd); err != nil {
+		return nil, err
+	}
+	body := *scratch
+	if !msgpack.NestsWithin(body, msgpack.MaxStoredDepth) {
+		return nil, fmt.Errorf("the request holds a value that is nested more than %d deep", msgpack.MaxStoredDepth)
+	}
+	if header.Packed = len(body) >= packFrom; header.Packed {
+		body = snappy.Encode(nil, body)
+	}
+	entry, err := msgpack.Marshal(uint8(Format), header)
+	return append(entry, body...), err
 }
 
 // Apply carries out an entry. An error means that this build cannot read it, and
@@ -222,7 +245,7 @@ func transact(tx *Txn, run applier) (result any, err error) {
 }
 
 func decode(entry []byte) (header entryHeader, run applier, err error) {
-	in := msgpack.NewDecoder(bytes.NewReader(entry))
+	in := msgpack.NewBytesDecoder(entry)
 	var format uint8
 	if err := in.Decode(&format); err != nil {
 		return header, nil, err
@@ -233,9 +256,15 @@ func decode(entry []byte) (header entryHeader, run applier, err error) {
 	if err := in.Decode(&header); err != nil {
 		return header, nil, err
 	}
+	body := entry[in.NumBytesRead():]
+	if header.Packed {
+		if body, err = snappy.Decode(nil, body); err != nil {
+			return header, nil, err
+		}
+	}
 	for _, k := range kinds {
 		if k.name == header.Kind {
-			run, err = k.decode(in)
+			run, err = k.decode(body)
 			return header, run, err
 		}
 	}
@@ -251,13 +280,13 @@ type applier func(*Txn) (any, error)
 type kind struct {
 	name    string
 	command reflect.Type
-	decode  func(*msgpack.Decoder) (applier, error)
+	decode  func(body []byte) (applier, error)
 }
 
 func kindOf[C Command[R], R any](name string) kind {
-	return kind{name: name, command: reflect.TypeFor[C](), decode: func(in *msgpack.Decoder) (applier, error) {
+	return kind{name: name, command: reflect.TypeFor[C](), decode: func(body []byte) (applier, error) {
 		var cmd C
-		err := in.Decode(&cmd)
+		err := msgpack.Unmarshal(body, &cmd)
 		return func(tx *Txn) (any, error) {
 			tx.changes.Command = cmd
 			return cmd.apply(tx)

@@ -52,12 +52,7 @@ func (s *search) recordScores(m *model.AllocMetric, leaders []*candidate) {
 	scores := make([]model.NodeScoreMeta, len(leaders))
 	m.ScoreMetaData = make([]*model.NodeScoreMeta, len(leaders))
 	for i, c := range leaders {
-		named, ok := s.scoreNames[c.terms]
-		if !ok {
-			named = c.terms.named(s.job.Type.PerNode())
-			s.scoreNames[c.terms] = named
-		}
-		scores[i] = model.NodeScoreMeta{NodeID: c.ID, Scores: named, NormScore: c.score}
+		scores[i] = model.NodeScoreMeta{NodeID: c.ID, Scores: c.terms.named(s.job.Type.PerNode()), NormScore: c.score}
 		m.ScoreMetaData[i] = &scores[i]
 	}
 }

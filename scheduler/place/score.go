@@ -19,7 +19,7 @@ type terms struct {
 }
 
 // mean returns the score: the mean of the terms that apply.
-func (t *terms) mean(hasAffinities bool) float64 {
+func (t terms) mean(hasAffinities bool) float64 {
 	sum, count := t.binpack+t.affinity, 1.0
 	if hasAffinities {
 		count++
@@ -33,18 +33,18 @@ func (t *terms) mean(hasAffinities bool) float64 {
 }
 
 // named returns the terms as placement metrics show them.
-func (t *terms) named(perNode bool) map[string]float64 {
-	names := map[string]float64{"binpack": t.binpack}
+func (t terms) named(perNode bool) model.Scores {
+	scores := model.Scores{Binpack: &t.binpack}
 	if !perNode {
-		names["job-anti-affinity"], names["node-reschedule-penalty"], names["node-affinity"] = t.antiAffinity, t.penalty, t.affinity
+		scores.AntiAffinity, scores.Penalty, scores.Affinity = &t.antiAffinity, &t.penalty, &t.affinity
 	}
 	if t.spread != 0 {
-		names["allocation-spread"] = t.spread
+		scores.Spread = &t.spread
 	}
 	if t.preemption != 0 {
-		names["preemption"] = t.preemption
+		scores.Preemption = &t.preemption
 	}
-	return names
+	return scores
 }
 
 // packing scores how full a node would be: from 0 to 1 as it fills, or the reverse for the spread algorithm.

@@ -43,7 +43,6 @@ type search struct {
 	sample  []candidate
 	sampled []bool // by position; nil unless wide
 
-	scoreNames map[terms]map[string]float64 // shared by the metrics
 }
 
 // candidate is a node on which the allocation fits.
@@ -68,7 +67,7 @@ func (p *Placer) searchFor(req Request) *search {
 	s := &search{
 		Placer: p, settings: p.settingsFor(job), job: job, scope: p.Fleet.scopeOf(job),
 		filters: filtersOf(job, group), limits: p.census.limitsOf(job, group),
-		peers: p.census.tally(byNode, group.Name), scoreNames: map[terms]map[string]float64{},
+		peers: p.census.tally(byNode, group.Name),
 	}
 	s.shape = shapeOf(group, s.oversubscribe)
 	if !job.Type.PerNode() {
