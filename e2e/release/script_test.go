@@ -73,7 +73,8 @@ func TestTheInstallScriptFollowsAChannel(t *testing.T) {
 
 func TestGoInstallGivesAWorkingBinary(t *testing.T) {
 	s := newShell(t, "git")
-	s.run(`git init -q -b main repository
+	s.run(`go mod download -C "$SOURCE"; go mod graph -C "$SOURCE" >/dev/null # the module cache then serves as the proxy
+		git init -q -b main repository
 		git -C "$SOURCE" archive HEAD | tar -x -C repository
 		git -C repository add -A
 		git -C repository -c user.name=test -c user.email=test@example.com commit -qm all
