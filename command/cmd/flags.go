@@ -60,14 +60,45 @@ func (f *Flags) OptionalUintVar(value **uint64, name, usage string) {
 	})
 }
 
+// Setting declares a flag that needs true or false. Unlike a switch, it also takes that as the next argument.
+func (f *Flags) Setting(name, usage string, set func(on bool)) {
+	f.Func(name, usage+" Give `true|false`.", func(text string) error {
+		on, err := strconv.ParseBool(text)
+		if err != nil {
+			return errors.New("must be true or false")
+		}
+		set(on)
+		return nil
+	})
+}
+
+// NotSupported starts the help of an option that Drover lacks.
+const NotSupported = "Not supported: "
+
+// Reasons to refuse a command or an option.
+const (
+	Enterprise = "it belongs to Nomad Enterprise"
+	NoCSI      = "it is for CSI volumes"
+	NoConnect  = "it is for Consul Connect"
+)
+
 // Refuse declares a switch of Nomad's that Drover lacks. Turning it on fails the command.
 func (f *Flags) Refuse(name, reason string) {
-	f.BoolFunc(name, "Not supported: "+reason+".", func(value string) error {
-		if on, err := strconv.ParseBool(value); on || err != nil {
+	f.BoolFunc(name, NotSupported+reason+".", f.refuser(name, reason))
+}
+
+// RefuseValue is Refuse for an option that takes a value. An empty one, or false, passes.
+func (f *Flags) RefuseValue(name, reason string) {
+	f.Func(name, NotSupported+reason+".", f.refuser(name, reason))
+}
+
+func (f *Flags) refuser(name, reason string) func(string) error {
+	return func(value string) error {
+		if on, err := strconv.ParseBool(value); value != "" && (on || err != nil) {
 			f.refused = fmt.Errorf("The option -%s is not supported: %s.", name, reason)
 		}
 		return nil
-	})
+	}
 }
 
 // RefuseUI declares -ui, which opens a browser in Nomad.

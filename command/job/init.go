@@ -15,6 +15,9 @@ import (
 //go:embed example.nomad.hcl
 var example string
 
+//go:embed short.nomad.hcl
+var shortExample string
+
 // templatePath is where a cluster's variables hold its own examples.
 const templatePath = "nomad/job-templates/"
 
@@ -23,15 +26,15 @@ var initCommand = cmd.Command{
 	Aliases:  []string{"init"},
 	Synopsis: "Write an example jobspec",
 	Usage:    "[<file>]",
-	Help:     "The file is example.nomad.hcl unless another is named. An existing file is never replaced.",
+	Help:     "The job runs Redis in Docker. The file is example.nomad.hcl unless another is named. An existing file is never replaced.",
 	Args:     cmd.Args{Max: 1},
 	API:      true,
 	Setup: func(f *cmd.Flags) cmd.Run {
 		var c initialize
-		f.BoolVar(&c.short, "short", false, "Leave out the comments.")
+		f.BoolVar(&c.short, "short", false, "Leave out the comments, and the blocks that it can do without.")
 		f.StringVar(&c.template, "template", "", "Write the template of this `name`, from the variables below "+templatePath+".")
 		f.BoolVar(&c.list, "list-templates", false, "List those templates, and write nothing.")
-		f.Refuse("connect", "Drover has no Consul service mesh")
+		f.Refuse("connect", cmd.NoConnect)
 		return c.run
 	},
 }
@@ -75,13 +78,10 @@ func (c *initialize) text(ctx context.Context, env *cmd.Env) (string, error) {
 		}
 		return text, nil
 	}
-	var text strings.Builder
-	for line := range strings.Lines(example) {
-		if !c.short || !strings.HasPrefix(strings.TrimSpace(line), "#") {
-			text.WriteString(line)
-		}
+	if c.short {
+		return shortExample, nil
 	}
-	return text.String(), nil
+	return example, nil
 }
 
 func listTemplates(ctx context.Context, env *cmd.Env) error {
