@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/shirou/gopsutil/v4/disk"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/drover-sched/drover/client/allocdir"
 	"github.com/drover-sched/drover/client/state"
@@ -73,7 +74,7 @@ func (a *allocs) collectOne(id string) error {
 	return a.collect(func(other string) bool { return other == id })
 }
 
-// collect removes the ended allocations that are dropped or wanted, oldest first.
+// collect removes the ended allocations that are dropped, and then those that are wanted, oldest first.
 func (a *allocs) collect(wanted func(id string) bool) (err error) {
 	a.collecting.Lock()
 	defer a.collecting.Unlock()
@@ -87,8 +88,17 @@ func (a *allocs) collect(wanted func(id string) bool) (err error) {
 		}
 	}
 	a.mu.Unlock()
+	var removals errgroup.Group
+	removals.SetLimit(max(a.gc.Parallel, 1))
+	for id, e := range entries {
+		if e.dropped {
+			removals.Go(func() error { return a.remove(id, e) })
+		}
+	}
+	err = removals.Wait()
+	// These go one at a time, since each removal may bring the client within its limits.
 	for _, id := range slices.SortedFunc(maps.Keys(entries), func(x, y string) int { return finished[x].Compare(finished[y]) }) {
-		if e := entries[id]; e.dropped || wanted(id) {
+		if e := entries[id]; !e.dropped && wanted(id) {
 			err = errors.Join(err, a.remove(id, e))
 		}
 	}

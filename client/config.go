@@ -74,6 +74,7 @@ type Config struct {
 type GCConfig struct {
 	Interval  time.Duration
 	MaxAllocs int
+	Parallel  int // how many that the servers have dropped are removed at once; at least one is
 	// DiskPercent and InodePercent limit the use of the file system that holds AllocDir.
 	DiskPercent  float64
 	InodePercent float64

@@ -62,6 +62,8 @@ type Config struct {
 
 	// Schedulers is how many cores scheduling may use. With 0, evaluations stay pending.
 	Schedulers int
+	// ScheduledTypes, if there are any, are the only types of job whose evaluations are run.
+	ScheduledTypes []model.JobType
 	// Scheduler holds the settings that a new cluster starts with.
 	Scheduler model.SchedulerConfiguration
 }

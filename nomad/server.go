@@ -58,7 +58,7 @@ func New(config Config) (*Server, error) {
 	config.RPC.Advertise = cmp.Or(config.RPC.Advertise, ln.Addr().String())
 	dialer := wire.Dialer{TLS: config.RPC.DialTLS, Logger: config.Logger.Named("rpc")}
 	s := &Server{config: config, logger: config.Logger, store: state.New(), pass: uuid.New(), peers: wire.NewPool(dialer)}
-	s.crew = planner.NewCrew(config.Schedulers)
+	s.crew = planner.NewCrew(config.Schedulers, config.ScheduledTypes...)
 	s.leader.set(leadership{})
 	s.addHandlers()
 	if config.Events.Enabled {

@@ -41,6 +41,7 @@ type Config struct {
 	NetworkInterface       string
 	NetworkSpeed           int
 	PreferredAddressFamily string
+	NoLinkLocal            bool // not even on an interface that has no other address
 	HostNetworks           []model.HostNetworkInfo
 	MinDynamicPort         int
 	MaxDynamicPort         int

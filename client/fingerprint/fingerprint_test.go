@@ -27,6 +27,12 @@ func TestDescribeThisHost(t *testing.T) {
 	must.ErrorContains(t, Describe(&node, Config{NetworkInterface: "none0"}), `"none0"`)
 }
 
+func TestALinkLocalAddressIsTheLastResortUnlessDisallowed(t *testing.T) {
+	addresses := []netip.Addr{netip.MustParseAddr("169.254.0.1")}
+	must.Eq(t, addresses, usable(addresses, Config{}))
+	must.SliceEmpty(t, usable(addresses, Config{NoLinkLocal: true}))
+}
+
 func TestHostNetworks(t *testing.T) {
 	ip := netip.MustParseAddr
 	links := []link{

@@ -73,7 +73,7 @@ func describeLinks(node *model.Node, config Config, links []link) error {
 			Mode: model.NetworkModeHost, Device: l.name, MacAddress: l.mac,
 			Speed: cmp.Or(config.NetworkSpeed, l.mbits, defaultMBits),
 		}
-		for _, address := range usable(l.addresses, config.PreferredAddressFamily) {
+		for _, address := range usable(l.addresses, config) {
 			network.Addresses = append(network.Addresses, aliases(l.name, address, config)...)
 			if l.name == config.NetworkInterface {
 				resources.Networks = append(resources.Networks, &model.NetworkResource{
@@ -111,14 +111,14 @@ func addHostNetworks(node *model.Node, networks []model.HostNetworkInfo) error {
 }
 
 // usable orders an interface's addresses. Link-local ones count only where there is no other.
-func usable(addresses []netip.Addr, preferredFamily string) []netip.Addr {
+func usable(addresses []netip.Addr, config Config) []netip.Addr {
 	kept := slices.DeleteFunc(slices.Clone(addresses), netip.Addr.IsLinkLocalUnicast)
-	if len(kept) == 0 {
+	if len(kept) == 0 && !config.NoLinkLocal {
 		kept = addresses
 	}
 	var preferred, others []netip.Addr
 	for _, address := range kept {
-		if family(address) == cmp.Or(preferredFamily, "ipv4") {
+		if family(address) == cmp.Or(config.PreferredAddressFamily, "ipv4") {
 			preferred = append(preferred, address)
 		} else {
 			others = append(others, address)

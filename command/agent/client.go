@@ -2,9 +2,11 @@ package agent
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hashicorp/go-hclog"
@@ -41,7 +43,7 @@ func (a *agent) startClient(c *config.Config, dirs dirs, logger hclog.Logger) er
 		Chroot:         from.ChrootEnv,
 		MaxKillTimeout: from.MaxKillTimeout.Value(),
 		GC: client.GCConfig{
-			Interval: from.GCInterval.Value(), MaxAllocs: from.GCMaxAllocs,
+			Interval: from.GCInterval.Value(), MaxAllocs: from.GCMaxAllocs, Parallel: from.GCParallelDestroys,
 			DiskPercent: from.GCDiskUsageThreshold, InodePercent: from.GCInodeUsageThreshold,
 		},
 		API: a.api, Templates: a.templateConfig(c), Consul: a.clientConsul(c),
@@ -90,6 +92,10 @@ func (a *agent) describeNode(c *config.Config, dirs dirs) (*model.Node, error) {
 	if !*from.NoHostUUID {
 		node.ID = hostUUID()
 	}
+	noLinkLocal, err := strconv.ParseBool(cmp.Or(from.Options["fingerprint.network.disallow_link_local"], "false"))
+	if err != nil {
+		return nil, errors.New("client.options.fingerprint.network.disallow_link_local must be true or false")
+	}
 	var networks []model.HostNetworkInfo
 	for _, network := range from.HostNetworks {
 		networks = append(networks, model.HostNetworkInfo(network))
@@ -99,6 +105,7 @@ func (a *agent) describeNode(c *config.Config, dirs dirs) (*model.Node, error) {
 		MemoryTotalMB: from.MemoryMB, DiskTotalMB: from.DiskTotalMB, DiskFreeMB: from.DiskFreeMB,
 		Reserved:         fingerprint.Reserved(from.Reserved),
 		NetworkInterface: from.NetworkInterface, NetworkSpeed: from.NetworkSpeed, PreferredAddressFamily: from.PreferredAddressFamily,
+		NoLinkLocal:        noLinkLocal,
 		NoServiceDiscovery: from.NomadServiceDiscovery != nil && !*from.NomadServiceDiscovery,
 		HostNetworks:       networks, MinDynamicPort: from.MinDynamicPort, MaxDynamicPort: from.MaxDynamicPort,
 	})

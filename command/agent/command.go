@@ -24,7 +24,7 @@ Later configuration files win over earlier ones, and options win over files.`,
 		Setup: func(f *cmd.Flags) cmd.Run {
 			var source config.Source
 			source.AddFlags(f.FlagSet)
-			f.Refuse("dev-connect", "Drover has no service mesh")
+			f.Refuse("dev-connect", cmd.NoConnect)
 			return func(ctx context.Context, env *cmd.Env, _ []string) error { return run(ctx, env, &source) }
 		},
 	},

@@ -68,6 +68,9 @@ func (a *agent) serverConfig(c *config.Config, dirs dirs, logger hclog.Logger) n
 	to.OIDCIssuer = s.OIDCIssuer
 	to.Vaults = vaultsForServer(c)
 	to.Schedulers = valueOr(s.NumSchedulers, to.Schedulers)
+	for _, name := range s.EnabledSchedulers {
+		to.ScheduledTypes = append(to.ScheduledTypes, model.JobType(name))
+	}
 	if from := s.DefaultSchedulerConfig; from != nil { // as in Nomad, the block replaces the defaults whole
 		override(&to.Scheduler.SchedulerAlgorithm, model.SchedulerAlgorithm(from.SchedulerAlgorithm))
 		to.Scheduler.PreemptionConfig = model.PreemptionConfig(from.PreemptionConfig)

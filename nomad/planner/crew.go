@@ -2,6 +2,7 @@ package planner
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -34,10 +35,12 @@ type Shift struct {
 	end   context.CancelFunc
 }
 
-// NewCrew returns a crew that schedules all types on that many cores.
-func NewCrew(cores int) *Crew {
+// NewCrew returns a crew that schedules on that many cores: the types given, or else all.
+func NewCrew(cores int, only ...model.JobType) *Crew {
 	c := &Crew{}
-	c.Set(op.WorkerConfig{NumSchedulers: cores, EnabledSchedulers: AllSchedulers()})
+	c.Set(op.WorkerConfig{NumSchedulers: cores, EnabledSchedulers: slices.DeleteFunc(AllSchedulers(), func(t model.JobType) bool {
+		return len(only) > 0 && t != CoreScheduler && !slices.Contains(only, t)
+	})})
 	return c
 }
 

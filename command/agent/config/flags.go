@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drover-sched/drover/command/cmd"
 	"github.com/drover-sched/drover/internal/document"
 )
 
@@ -32,7 +33,7 @@ func flagKeys() []flagKey {
 	keys := []flagKey{
 		{"bind", "bind_addr", single, "The `address` to listen on"},
 		{"data-dir", "data_dir", single, "The `directory` that holds the agent's state"},
-		{"plugin-dir", "plugin_dir", single, "The `directory` that holds plugins"},
+		{"plugin-dir", "plugin_dir", single, ""},
 		{"dc", "datacenter", single, "The agent's `datacenter`"},
 		{"region", "region", single, "The agent's `region`"},
 		{"node", "name", single, "The agent's `name`, by default the host's"},
@@ -63,11 +64,11 @@ func flagKeys() []flagKey {
 		{"network-interface", "client.network_interface", single, "The `interface` whose addresses tasks get"},
 		{"network-speed", "client.network_speed", single, "The interface's speed in `Mbit/s`"},
 		{"preferred-address-family", "client.preferred_address_family", single, "The `family` to prefer: ipv4 or ipv6"},
-		{"host-volumes-dir", "client.host_volumes_dir", single, ""},
+		{"host-volumes-dir", "client.host_volumes_dir", single, "The `directory` that holds dynamic host volumes"},
 		{"host-volume-plugin-dir", "client.host_volume_plugin_dir", single, ""},
-		{"client-intro-token", "client.intro_token", single, ""},
+		{"client-intro-token", "client.intro_token", single, "The `token` that introduces a new node to the servers"},
 
-		{"acl-enabled", "acl.enabled", toggle, ""},
+		{"acl-enabled", "acl.enabled", toggle, "Enforce ACLs"},
 		{"acl-replication-token", "acl.replication_token", single, ""},
 	}
 	// The remaining flags are spelled like their keys.
@@ -105,11 +106,7 @@ func (s *Source) AddFlags(flags *flag.FlagSet) {
 		if key.form == toggle {
 			declare = flags.BoolFunc
 		}
-		usage := cmp.Or(key.usage, "Sets "+key.path+", which Drover does not support") + "."
-		if strings.HasPrefix(key.path, "consul.") || strings.HasPrefix(key.path, "vault.") && key.path != "vault.token" && key.path != "vault.allow_unauthenticated" {
-			usage = "Sets " + key.path + "."
-		}
-		declare(key.name, usage, func(arg string) error {
+		declare(key.name, key.help(), func(arg string) error {
 			root, err := key.setting(arg)
 			if err == nil {
 				s.flags = append(s.flags, root)
@@ -117,6 +114,17 @@ func (s *Source) AddFlags(flags *flag.FlagSet) {
 			return err
 		})
 	}
+}
+
+// help follows the table of gaps, so it cannot promise what the agent then warns of.
+func (k flagKey) help() string {
+	if k.path == "vault.token" || k.path == "vault.allow_unauthenticated" {
+		return cmd.NotSupported + "Nomad 1.11 has retired it too."
+	}
+	if g := classify(k.path); g.treatment != honoured {
+		return cmd.NotSupported + "it is for " + g.feature + "."
+	}
+	return cmp.Or(k.usage, "Sets "+k.path) + "."
 }
 
 // setting returns what a file would hold to say the same as the flag.

@@ -25,7 +25,7 @@ type gap struct {
 }
 
 // gaps classifies the keys: the longest path that matches decides, and a key
-// that none matches is honoured. A test holds the manual to this table.
+// that none matches is honoured. `make docs` writes it into the manual.
 var gaps = []gap{
 	{refused, "audit logs", "audit.enabled"},
 	{refused, "federation", "server.authoritative_region acl.replication_token"},
@@ -50,9 +50,10 @@ var gaps = []gap{
 	{warned, "Windows", "eventlog"},
 	{warned, "Nomad Enterprise's features", `audit sentinel reporting server.license_path server.redundancy_zone server.upgrade_version
 		autopilot.enable_redundancy_zones autopilot.enable_custom_upgrades autopilot.disable_upgrade_migration`},
-	{warned, "this setting", `rpc server_join server.log_file server.start_timeout server.raft_boltdb server.enabled_schedulers
-		server.plan_rejection_tracker server.deploy_query_rate_limit
-		client.log_file client.gc_parallel_destroys client.options client.server_join.retry_max client.server_join.retry_interval`},
+	{warned, "pacing or ending a client's attempts to join", "client.server_join.retry_max client.server_join.retry_interval"},
+	{warned, "tuning RPC connections", "rpc"},
+	{warned, "this setting", `server_join server.log_file server.start_timeout
+		server.plan_rejection_tracker server.deploy_query_rate_limit client.log_file client.options`},
 
 	{honoured, "", `keyring.aead reporting.disable_product_usage_reporting
 		client.options.driver.raw_exec.enable client.options.driver.allowlist client.options.driver.denylist
@@ -64,6 +65,7 @@ var gaps = []gap{
 		client.options.docker.volumes.enabled client.options.docker.volumes.selinuxlabel
 		client.options.docker.caps.allowlist client.options.docker.caps.whitelist
 		client.options.env.denylist client.options.env.blacklist
+		client.options.docker.cleanup.image.delay client.options.fingerprint.network.disallow_link_local
 		client.options.fingerprint.denylist client.options.fingerprint.blacklist`},
 }
 

@@ -114,6 +114,9 @@ func (v *validator) server() {
 	v.within("server.bootstrap_expect", &s.BootstrapExpect, 0, unbounded)
 	v.within("autopilot.min_quorum", &v.Autopilot.MinQuorum, 0, unbounded)
 	v.within("autopilot.max_trailing_logs", &v.Autopilot.MaxTrailingLogs, 0, unbounded)
+	for _, name := range s.EnabledSchedulers {
+		v.oneOf("server.enabled_schedulers", name, "service", "batch", "system", "sysbatch", "_core")
+	}
 	v.within("server.num_schedulers", s.NumSchedulers, 0, unbounded)
 	v.within("server.raft_multiplier", s.RaftMultiplier, 0, 10)
 	v.within("server.raft_snapshot_threshold", s.RaftSnapshotThreshold, 1, unbounded)
@@ -149,6 +152,7 @@ func (v *validator) client() {
 		v.require(!slices.Contains(strings.Split(key, "."), ""), "client.meta."+key, "a key must have text before and after each dot")
 	}
 	v.oneOf("client.preferred_address_family", c.PreferredAddressFamily, "ipv4", "ipv6")
+	v.within("client.gc_parallel_destroys", &c.GCParallelDestroys, 1, unbounded)
 	v.within("client.max_dynamic_port", &c.MaxDynamicPort, 0, model.MaxPort)
 	v.within("client.min_dynamic_port", &c.MinDynamicPort, 0, c.MaxDynamicPort)
 	v.ranges("client.reservable_cores", c.ReservableCores)
