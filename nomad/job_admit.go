@@ -62,9 +62,7 @@ func (s *Server) validateJob(_ context.Context, req *op.JobValidateRequest) (*op
 	if err != nil {
 		reply.ValidationErrors, reply.Error = model.ProblemsOf(err), err.Error()
 	} else {
-		for _, feature := range req.Job.Unsupported() {
-			warnings = append(warnings, "Drover does not support "+feature+" yet, and will refuse the job")
-		}
+		warnings = append(warnings, req.Job.UnsupportedWarnings()...)
 	}
 	reply.Warnings = model.FormatWarnings(warnings)
 	return reply, nil

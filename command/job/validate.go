@@ -61,5 +61,5 @@ func validateLocally(submitted *api.Job) *api.JobValidateResponse {
 	if err != nil {
 		return &api.JobValidateResponse{Error: err.Error()}
 	}
-	return &api.JobValidateResponse{Warnings: model.FormatWarnings(job.Warnings())}
+	return &api.JobValidateResponse{Warnings: model.FormatWarnings(append(job.Warnings(), job.UnsupportedWarnings()...))}
 }

@@ -29,7 +29,7 @@ func lacksWhen[Owner, Field any](field, name string, used func(Field) bool) lack
 	return l
 }
 
-// lacking is all that Drover refuses in a job. To support a feature, delete its row.
+// lacking is all that Drover refuses in a job. To support a feature, delete its row and run `make docs`.
 var lacking = []lack{
 	lacks[Job]("Multiregion", "multiregion"),
 
@@ -66,6 +66,14 @@ func (j *Job) Unsupported() []string {
 		found = append(found, group.Unsupported()...)
 	}
 	return found
+}
+
+// UnsupportedWarnings words the same for one who only validates the job.
+func (j *Job) UnsupportedWarnings() (warnings []string) {
+	for _, feature := range j.Unsupported() {
+		warnings = append(warnings, "Drover does not support "+feature+" yet, and will refuse the job")
+	}
+	return warnings
 }
 
 // Unsupported is the group's part of Job.Unsupported.
