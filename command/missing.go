@@ -1,18 +1,21 @@
 package command
 
+import "github.com/drover-sched/drover/command/cmd"
+
 const (
 	notYet     = "Drover does not have it yet"
-	noCSI      = "it is for CSI volumes, which Drover does not support"
-	enterprise = "it belongs to Nomad Enterprise"
+	nomadsData = "it reads Nomad's data directories, which Drover never opens"
+	noCSI      = cmd.NoCSI
+	enterprise = cmd.Enterprise
 )
 
 // missing gives, for each command of Nomad 1.11 that Drover lacks, the reason to refuse it with.
 // A name also covers the commands below it that the tree does not have.
 var missing = map[string]string{
-	"operator client-state": notYet,
-	"operator raft info":    notYet,
-	"operator raft logs":    notYet,
-	"operator raft state":   notYet,
+	"operator client-state": nomadsData,
+	"operator raft info":    nomadsData,
+	"operator raft logs":    nomadsData,
+	"operator raft state":   nomadsData,
 	"ui":                    notYet,
 
 	"operator snapshot redact": notYet,

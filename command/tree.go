@@ -8,6 +8,7 @@ import (
 	"github.com/drover-sched/drover/command/agent"
 	"github.com/drover-sched/drover/command/alloc"
 	"github.com/drover-sched/drover/command/cmd"
+	"github.com/drover-sched/drover/command/complete"
 	"github.com/drover-sched/drover/command/debug"
 	"github.com/drover-sched/drover/command/deployment"
 	"github.com/drover-sched/drover/command/eval"
@@ -32,7 +33,7 @@ import (
 func Tree() cmd.Tree {
 	return cmd.Tree{
 		Commands: slices.Concat(
-			[]cmd.Command{agentInfoCommand, fmtCommand, statusCommand, versionCommand},
+			[]cmd.Command{agentInfoCommand, checkCommand, fmtCommand, statusCommand, versionCommand},
 			acl.Commands,
 			agent.Commands,
 			alloc.Commands,
@@ -57,5 +58,6 @@ func Tree() cmd.Tree {
 		),
 		Common:  []string{"run", "stop", "status", "alloc", "job", "node", "agent"},
 		Missing: missing,
+		Shell:   complete.Shell{},
 	}
 }

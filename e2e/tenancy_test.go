@@ -110,7 +110,7 @@ func TestPausedSchedulerAndDeletedEvaluations(t *testing.T) {
 	a.Register(harness.Service("wanted", "exec sleep 600"))
 	must.StrContains(t, a.Run("eval", "delete", "-yes", "-filter", `JobID == "unwanted"`), "deleted 1 evaluation")
 
-	a.Run("operator", "scheduler", "set-config", "-pause-eval-broker=false")
+	a.Run("operator", "scheduler", "set-config", "-pause-eval-broker", "false")
 	a.WaitForAllocs("wanted", "running", 1)
 	must.Eq(t, "0\n", a.Run("job", "allocs", "-t", "{{len .}}", "unwanted"))
 	must.StrContains(t, a.Run("operator", "scheduler", "get-config"), "Preemption System Scheduler   = true")
@@ -145,4 +145,14 @@ func TestReservedMemoryIsNotGivenOutAndPreemptionMakesRoom(t *testing.T) {
 	a.Run("job", "eval", "-detach", "high")
 	must.Eq(t, []string{low.ID}, a.WaitForAllocs("high", "running", 1)[0].PreemptedAllocations)
 	must.Eq(t, api.AllocDesiredStatusEvict, a.WaitForAllocs("low", "complete", 1)[0].DesiredStatus)
+}
+
+func TestOnlyEnabledSchedulersRun(t *testing.T) {
+	t.Parallel()
+	a := harness.Start(t, harness.Options{Config: `server { enabled_schedulers = ["service"] }`})
+	a.Register(harness.Batch("first", "true"))
+	a.RunJob(harness.Service("second", sleeper))
+	evals, _, err := a.API.Jobs().Evaluations("first", nil)
+	must.NoError(t, err)
+	must.Eq(t, api.EvalStatusPending, evals[0].Status)
 }

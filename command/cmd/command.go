@@ -26,7 +26,7 @@ import (
 // It is plain data, so that the commands that are not run cost nothing.
 type Command struct {
 	Name     string   // the whole path, such as "job status"
-	Aliases  []string // other whole paths, such as "run"; help lists those in Tree.Common
+	Aliases  []string // other whole paths, such as "run"
 	Synopsis string   // one line for lists of commands, without a full stop
 	Usage    string   // the arguments, such as "<job> [<group>]"
 	Help     string   // paragraphs, separated by empty lines; indented lines are not reflowed

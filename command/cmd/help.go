@@ -12,7 +12,7 @@ const helpWidth = 80
 func (t Tree) help(p *Printer, c Command) {
 	switch {
 	case c.Name == "":
-		p.Printf("Usage: nomad [-version] [-help] <command> [args]")
+		p.Printf("Usage: nomad [-version] [-help] [-autocomplete-(un)install] <command> [args]")
 		others := t.children("")
 		maps.DeleteFunc(others, func(name, _ string) bool { return slices.Contains(t.Common, name) })
 		common := map[string]string{}
@@ -38,15 +38,19 @@ func (t Tree) help(p *Printer, c Command) {
 		listFlags(p, "Options", flags, false)
 		listFlags(p, "General Options", flags, true)
 	}
-	listCommands(p, "Subcommands", t.children(c.Name+" "))
+	listCommands(p, "Subcommands", t.children(c.Name))
 }
 
-// children maps the last word of each command directly below prefix to its synopsis.
-func (t Tree) children(prefix string) map[string]string {
+// children maps the last word of each command directly below parent to its synopsis.
+// It leaves out the aliases that have a hyphen, which are old spellings.
+func (t Tree) children(parent string) map[string]string {
 	children := map[string]string{}
 	for _, c := range t.Commands {
-		if name, ok := strings.CutPrefix(c.Name, prefix); ok && !strings.Contains(name, " ") {
-			children[name] = c.Synopsis
+		for _, path := range append([]string{c.Name}, c.Aliases...) {
+			name, ok := strings.CutPrefix(path, strings.TrimPrefix(parent+" ", " "))
+			if ok && !strings.Contains(name, " ") && (path == c.Name || !strings.Contains(path, "-")) {
+				children[name] = c.Synopsis
+			}
 		}
 	}
 	return children

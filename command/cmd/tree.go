@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"os"
 	"slices"
 	"strings"
 )
@@ -16,12 +17,30 @@ type Tree struct {
 	Commands []Command
 	Common   []string          // the names that the top-level help lists first
 	Missing  map[string]string // why each known but absent command is refused
+	Shell    Shell
 }
+
+// The options that stand in place of a command.
+const (
+	installFlag   = "autocomplete-install"
+	uninstallFlag = "autocomplete-uninstall"
+)
 
 // Run runs the command that args name and returns the exit code.
 func (t Tree) Run(ctx context.Context, args []string, streams Streams) int {
-	if len(args) > 0 && slices.Contains([]string{"-v", "-version", "--version"}, args[0]) {
-		args = []string{"version"}
+	if line := os.Getenv("COMP_LINE"); line != "" {
+		t.complete(ctx, line, os.Getenv("COMP_POINT"), streams)
+		return 0
+	}
+	if len(args) > 0 && strings.HasPrefix(args[0], "-") {
+		switch strings.TrimLeft(args[0], "-") {
+		case "v", "version":
+			args = []string{"version"}
+		case installFlag:
+			return t.shellCommand(ctx, args, streams, "Have bash, zsh and fish complete commands, options and IDs", t.Shell.Install)
+		case uninstallFlag:
+			return t.shellCommand(ctx, args, streams, "Take completion out of bash, zsh and fish", t.Shell.Uninstall)
+		}
 	}
 	command, words := t.longestMatch(args)
 	rest := args[words:]
@@ -45,6 +64,18 @@ func (t Tree) Run(ctx context.Context, args []string, streams Streams) int {
 		return unknownCommand
 	}
 	return 1
+}
+
+// shellCommand runs the option in args[0] as a command.
+func (t Tree) shellCommand(ctx context.Context, args []string, streams Streams, synopsis string, act func(*Env) error) int {
+	command := Command{Name: args[0], Synopsis: synopsis, Setup: func(*Flags) Run {
+		return func(_ context.Context, env *Env, _ []string) error { return act(env) }
+	}}
+	if command.asksForHelp(args[1:]) {
+		t.help(newPrinter(streams.Out, colorChoice{}), command)
+		return 0
+	}
+	return command.execute(ctx, args[1:], streams)
 }
 
 // Lookup finds a command by its name or an alias.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/hashicorp/nomad/api"
 
@@ -56,7 +57,7 @@ var StatusCommand = cmd.Command{
 	Setup: func(f *cmd.Flags) cmd.Run {
 		var c status
 		f.BoolVar(&c.monitor, "monitor", false, "Follow the deployment to its end.")
-		f.Duration("wait", 0, "A `duration` that has no effect: -monitor hears of each change at once.")
+		f.DurationVar(&c.wait, "wait", 0, "With -monitor, let this `duration` pass between updates. Without it, each change is shown at once.")
 		f.Format(&c.format)
 		f.Verbose(&c.Detail)
 		f.RefuseUI()
@@ -67,6 +68,7 @@ var StatusCommand = cmd.Command{
 type status struct {
 	list
 	monitor bool
+	wait    time.Duration
 }
 
 func (c *status) run(ctx context.Context, env *cmd.Env, args []string) error {
@@ -83,7 +85,7 @@ func (c *status) run(ctx context.Context, env *cmd.Env, args []string) error {
 	if !c.monitor {
 		return Show(env, d, c.format, c.Detail)
 	}
-	err = monitor.Monitor{Env: env, Namespace: d.Namespace, Detail: c.Detail}.Deployment(ctx, d.ID)
+	err = monitor.Monitor{Env: env, Namespace: d.Namespace, Detail: c.Detail, Pause: c.wait}.Deployment(ctx, d.ID)
 	if _, ended := errors.AsType[cmd.Exit](err); ended {
 		return nil // as in Nomad, to have shown a failure is a success
 	}

@@ -27,7 +27,7 @@ The exit code is 1 if the jobspec has changed and allocations would be created o
 		var c plan
 		c.spec.declare(f)
 		f.BoolVar(&c.diff, "diff", true, "Show how the jobspec differs from the current version.")
-		f.Refuse("policy-override", noSentinel)
+		f.Refuse("policy-override", cmd.Enterprise)
 		f.Verbose(&c.Detail)
 		return c.run
 	},

@@ -36,17 +36,13 @@ The exit code is 0 on success, 2 if a job without a deployment could not all be 
 		f.IntVar(&c.options.EvalPriority, "eval-priority", 0, "Schedule this change at another `priority` than the job's.")
 		f.BoolVar(&c.options.PreserveCounts, "preserve-counts", false, "Keep the counts that the groups have now.")
 		f.BoolVar(&c.options.PreserveResources, "preserve-resources", false, "Keep the resources that the tasks have now.")
-		f.Refuse("policy-override", noSentinel)
-		f.Func("consul-namespace", "Not supported: a Consul `namespace` needs Nomad Enterprise.", func(string) error {
-			return errors.New("not supported: it needs Nomad Enterprise")
-		})
+		f.Refuse("policy-override", cmd.Enterprise)
+		f.RefuseValue("consul-namespace", cmd.Enterprise)
 		f.Verbose(&c.Detail)
 		f.RefuseUI()
 		return c.run
 	},
 }
-
-const noSentinel = "Sentinel policies belong to Nomad Enterprise"
 
 type run struct {
 	cmd.Detail

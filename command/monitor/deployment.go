@@ -73,6 +73,7 @@ func (m Monitor) title(d *api.Deployment) (title cmd.Span, ended bool) {
 func (m Monitor) successor(ctx context.Context, failed *api.Deployment) *api.Deployment {
 	ctx, cancel := context.WithTimeout(ctx, rollbackWait)
 	defer cancel()
+	m.Pause = 0 // it shows nothing
 	next, err := watch(ctx, m, failed.JobID, m.Env.Client.Jobs().LatestDeployment, func(d *api.Deployment) (bool, error) {
 		return d != nil && d.ID != failed.ID, nil
 	})

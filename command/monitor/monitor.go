@@ -16,6 +16,7 @@ import (
 type Monitor struct {
 	Env       *cmd.Env
 	Namespace string
+	Pause     time.Duration // after each state that is not the last
 	cmd.Detail
 }
 
@@ -45,5 +46,10 @@ func watch[T any](
 			return object, err
 		}
 		query.WaitIndex = max(meta.LastIndex, 1) // 0 would never wait
+		select {
+		case <-time.After(m.Pause):
+		case <-ctx.Done():
+			return object, ctx.Err()
+		}
 	}
 }

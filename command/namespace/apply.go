@@ -21,7 +21,7 @@ var applyCommand = cmd.Command{
 	Setup: func(f *cmd.Flags) cmd.Run {
 		var c apply
 		f.Func("description", "Set the description to this `text`.", func(text string) error { c.description = &text; return nil })
-		f.StringVar(&c.quota, "quota", "", "Not supported: a `quota` belongs to Nomad Enterprise.")
+		f.RefuseValue("quota", cmd.Enterprise)
 		f.BoolVar(&c.json, "json", false, "The file is JSON.")
 		return c.run
 	},
@@ -29,7 +29,6 @@ var applyCommand = cmd.Command{
 
 type apply struct {
 	description *string
-	quota       string
 	json        bool
 }
 
@@ -45,9 +44,6 @@ func (c *apply) run(ctx context.Context, env *cmd.Env, args []string) (err error
 	}
 	if c.description != nil {
 		namespace.Description = *c.description
-	}
-	if c.quota != "" {
-		namespace.Quota = c.quota
 	}
 	if _, err := env.Client.Namespaces().Register(namespace, cmd.Write(ctx, "")); err != nil {
 		return fmt.Errorf("Error applying namespace: %w", err)

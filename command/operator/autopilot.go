@@ -48,13 +48,14 @@ func getAutopilot(ctx context.Context, env *cmd.Env, _ []string) error {
 }
 
 func setAutopilot(f *cmd.Flags) cmd.Run {
-	cleanup := f.Bool("cleanup-dead-servers", false, "Remove dead servers from the quorum.")
+	var cleanup bool
+	f.Setting("cleanup-dead-servers", "Whether to remove dead servers from the quorum.", func(on bool) { cleanup = on })
 	contact := f.Duration("last-contact-threshold", 0, "The `time` without contact to the leader after which a server is unhealthy.")
 	trailing := f.Uint64("max-trailing-logs", 0, "The `number` of entries by which a healthy server may be behind.")
 	quorum := f.Uint("min-quorum", 0, "The `number` of servers below which no dead one is removed.")
 	stable := f.Duration("server-stabilization-time", 0, "The `time` for which a new server must be healthy to get a vote.")
-	for _, name := range []string{"enable-redundancy-zones", "disable-upgrade-migration", "enable-custom-upgrades"} {
-		f.Refuse(name, "it belongs to Nomad Enterprise")
+	for _, name := range []string{"enable-redundancy-zones", "disable-upgrade-migration", "enable-custom-upgrades", "redundancy-zone-tag", "upgrade-version-tag"} {
+		f.RefuseValue(name, cmd.Enterprise)
 	}
 	return func(ctx context.Context, env *cmd.Env, _ []string) error {
 		c, err := readAutopilot(ctx, env)
@@ -64,7 +65,7 @@ func setAutopilot(f *cmd.Flags) cmd.Run {
 		f.Visit(func(given *flag.Flag) {
 			switch given.Name {
 			case "cleanup-dead-servers":
-				c.CleanupDeadServers = *cleanup
+				c.CleanupDeadServers = cleanup
 			case "last-contact-threshold":
 				c.LastContactThreshold = *contact
 			case "max-trailing-logs":

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/hashicorp/nomad/api"
 
@@ -100,10 +99,8 @@ var schedulerSetCommand = cmd.Command{
 		f.OptionalUintVar(&c.index, "check-index", "Change nothing unless the configuration's modify index is this `index`.")
 		f.StringVar(&c.algorithm, "scheduler-algorithm", "", "Use this `algorithm`: binpack fills nodes, and spread levels them.")
 		for _, s := range schedulerSwitches {
-			f.BoolFunc(s.flag, "Whether to "+s.usage+": =true or =false.", func(text string) error {
-				on, err := strconv.ParseBool(text)
+			f.Setting(s.flag, "Whether to "+s.usage+".", func(on bool) {
 				c.edits = append(c.edits, func(config *api.SchedulerConfiguration) { *s.field(config) = on })
-				return err
 			})
 		}
 		return c.run

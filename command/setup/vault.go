@@ -51,6 +51,7 @@ var vaultCommand = cmd.Command{
 		reads secret/data/<namespace>/<job> and all below it. What exists already is left as it is.
 
 VAULT_ADDR, VAULT_TOKEN and Vault's other variables say which Vault, and in whose name.`,
+	API: true,
 	Setup: func(f *cmd.Flags) cmd.Run {
 		var c vaultSetup
 		f.StringVar(&c.jwksURL, "jwks-url", "http://localhost:4646/.well-known/jwks.json", "The `URL` at which Vault finds the servers' public keys.")
@@ -58,7 +59,9 @@ VAULT_ADDR, VAULT_TOKEN and Vault's other variables say which Vault, and in whos
 		f.BoolVar(&c.destroy, "destroy", false, "Remove the method, the role and the policy. That revokes the tokens of all tasks.")
 		f.BoolVar(&c.yes, "y", false, "Ask no questions.")
 		f.BoolVar(&c.yes, "yes", false, "The same as -y.")
-		f.Refuse("check", "Drover has only workload identities, so there is nothing to migrate from")
+		f.BoolVar(&c.onlyCheck, "check", false, "Change nothing, and list the jobs and nodes that cannot use workload identities. The general options are for this.")
+		f.Format(&c.check.format)
+		f.Verbose(&c.check.Detail)
 		return c.run
 	},
 }
@@ -66,12 +69,22 @@ VAULT_ADDR, VAULT_TOKEN and Vault's other variables say which Vault, and in whos
 type vaultSetup struct {
 	jwksURL, jwksCAFile string
 	destroy, yes        bool
+	onlyCheck           bool
+	check               vaultCheck
 
 	env    *cmd.Env
 	client *vault.Client
 }
 
 func (c *vaultSetup) run(ctx context.Context, env *cmd.Env, _ []string) (err error) {
+	switch {
+	case c.onlyCheck && c.destroy:
+		return cmd.UsageError("-check cannot be used with -destroy")
+	case c.onlyCheck:
+		return c.check.run(ctx, env)
+	case c.check != vaultCheck{}:
+		return cmd.UsageError("-json, -t and -verbose can only be used with -check")
+	}
 	c.env = env
 	if c.client, err = vault.NewClient(nil); err != nil {
 		return err

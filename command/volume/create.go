@@ -46,7 +46,7 @@ type writer struct {
 func newWriter(f *cmd.Flags) *writer {
 	var c writer
 	f.StringVar(&c.id, "id", "", "Update the volume with this `id`, or the start of one.")
-	f.Refuse("policy-override", "Sentinel belongs to Nomad Enterprise")
+	f.Refuse("policy-override", cmd.Enterprise)
 	return &c
 }
 

@@ -71,7 +71,7 @@ var deleteCommand = cmd.Command{
 		// As in Nomad, the default never reaches a host volume, so no script deletes one by surprise.
 		kind := f.String("type", typeCSI, "The volume's `type`. It must be given as host.")
 		force := f.Bool("force", false, "Forget the volume even if its node cannot be reached.")
-		f.Refuse("secret", "it is for CSI volumes")
+		f.RefuseValue("secret", cmd.NoCSI)
 		return func(ctx context.Context, env *cmd.Env, args []string) error {
 			if err := requireHost(*kind); err != nil {
 				return fmt.Errorf("%w. Pass -type=host.", err)
