@@ -13,7 +13,7 @@ DIST      ?= dist
 release_tool = go build -C scripts/release -trimpath -buildvcs=false -o ../../bin/release . && bin/release $@ \
 	-version "$(VERSION)" -key "$(RELEASE_KEY)" -dist "$(DIST)" -platforms "$(PLATFORMS)" -channel "$(CHANNEL)" -channel-dir "$(CHANNEL_DIR)"
 
-.PHONY: dev demo test upstream-repro lint install release publish promote withdraw help
+.PHONY: dev demo docs test upstream-repro lint install release publish promote withdraw help
 
 dev: ## Build bin/nomad
 	go build -trimpath -buildvcs=false -ldflags "$(LDFLAGS)" -o bin/nomad .
@@ -29,6 +29,9 @@ test: ## Run all tests
 upstream-repro: ## Show the four faults on NOMAD_STOCK_BIN and on Drover, side by side
 	@test -x "$(NOMAD_STOCK_BIN)" || { echo "Set NOMAD_STOCK_BIN to a Nomad 1.11 binary." >&2; exit 1; }
 	cd e2e/upstream && NOMAD_STOCK_BIN="$(abspath $(NOMAD_STOCK_BIN))" go test
+
+docs: ## Rewrite the tables of docs/compatibility.md
+	go test ./command ./command/agent/config ./internal/httpapi ./internal/model -run TestTheCompatibilityPage -update
 
 lint: ## Run golangci-lint 2.12 and go vet
 	golangci-lint run ./...
