@@ -44,7 +44,9 @@ type Config struct {
 	Jobs      JobConfig
 	Events    EventConfig
 	ACL       ACLConfig
-	Search    search.Config
+
+	Introduction IntroductionConfig
+	Search       search.Config
 
 	// Diagnostics, if set, answers for the agent's process.
 	Diagnostics *diagnose.Agent
@@ -128,5 +130,7 @@ func DefaultConfig() Config {
 		ACL:        ACLConfig{TokenLifetimes: model.TokenLifetimes{Min: time.Minute, Max: 24 * time.Hour}},
 		Schedulers: runtime.GOMAXPROCS(0),
 		Scheduler:  model.DefaultSchedulerConfiguration(),
+
+		Introduction: IntroductionConfig{Enforcement: EnforceWarn, DefaultTTL: 5 * time.Minute, MaxTTL: 30 * time.Minute},
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/drover-sched/drover/nomad/consensus"
 	"github.com/drover-sched/drover/nomad/events"
 	"github.com/drover-sched/drover/nomad/keyring"
+	"github.com/drover-sched/drover/nomad/login"
 	"github.com/drover-sched/drover/nomad/membership"
 	"github.com/drover-sched/drover/nomad/planner"
 	"github.com/drover-sched/drover/nomad/state"
@@ -38,6 +39,7 @@ type Server struct {
 	peerAddr  string // where the other servers reach this one
 	pass      string // proves to them that it is one of them
 	keys      keyring.Ring
+	loginKeys login.Keys
 	policies  acl.Compiler
 	handlers  op.Mux
 	peers     *wire.Pool
@@ -125,6 +127,7 @@ func (s *Server) addHandlers() {
 	s.handleSessions()
 	s.handleACLPolicies()
 	s.handleACLTokens()
+	s.handleAuthMethods()
 	s.handleRootKeys()
 	s.handleWorkloads()
 	s.handleVariables()

@@ -12,6 +12,7 @@ import (
 // handleSessions adds the operations by which a client takes part. A node speaks only for itself.
 func (s *Server) handleSessions() {
 	op.Handle(&s.handlers, op.RegisterNode, s.registerNode)
+	op.Handle(&s.handlers, op.IntroduceNode, s.introduceNode)
 	op.Handle(&s.handlers, op.Heartbeat, s.heartbeat)
 	op.Handle(&s.handlers, op.ReportAllocs, s.reportAllocs)
 	op.Handle(&s.handlers, op.EmitNodeEvents, s.emitNodeEvents)
@@ -25,7 +26,7 @@ func (s *Server) registerNode(ctx context.Context, req *op.NodeRegisterRequest) 
 		return nil, err
 	}
 	old, known := s.store.Read().Node(node.ID)
-	if !principalOf(ctx).mayRegister(req.AuthToken, node.ID, known) {
+	if caller := principalOf(ctx); !caller.mayRegister(req.AuthToken, node.ID, known) || !known && !s.admitsNewNode(caller, node) {
 		return nil, op.ErrPermissionDenied
 	}
 	if node.IdentitySigningKeyID = ""; known {

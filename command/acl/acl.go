@@ -79,7 +79,7 @@ func (k kind[T, Stub]) all(f *cmd.Flags) cmd.Run {
 		stubs, _, err := k.list(env.Client, cmd.Query(ctx, ""))
 		switch {
 		case err != nil:
-			return fmt.Errorf("Error listing each %s: %w", k.noun, err)
+			return fmt.Errorf("Error reading the %s list: %w", k.noun, err)
 		case format.Wanted():
 			return env.Data(format, stubs)
 		}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -136,7 +137,7 @@ func (c *methodEdit) complete(env *cmd.Env) (err error) {
 		c.config, err = readText(env, path)
 	}
 	if err == nil && given(c.flags, "config") {
-		c.method.Config, err = parseConfig(c.config)
+		c.method.Config, err = parseConfig(env, c.config)
 	}
 	if err != nil {
 		return fmt.Errorf("Error reading -config: %w", err)
@@ -144,18 +145,16 @@ func (c *methodEdit) complete(env *cmd.Env) (err error) {
 	return nil
 }
 
-// parseConfig refuses a key that it does not know, since a misspelt bound would let anyone in.
-func parseConfig(text string) (*api.ACLAuthMethodConfig, error) {
+// parseConfig warns of each key that it does not know, since a bound that is misspelt keeps nobody out.
+func parseConfig(env *cmd.Env, text string) (*api.ACLAuthMethodConfig, error) {
 	var config api.ACLAuthMethodConfig
-	var sent, known map[string]json.RawMessage
-	blank, err := json.Marshal(&config)
-	if err = cmp.Or(err, json.Unmarshal(blank, &known), json.Unmarshal([]byte(text), &sent), json.Unmarshal([]byte(text), &config)); err != nil {
+	var sent map[string]json.RawMessage
+	if err := cmp.Or(json.Unmarshal([]byte(text), &sent), json.Unmarshal([]byte(text), &config)); err != nil {
 		return nil, err
 	}
-	names := slices.Collect(maps.Keys(known))
 	for _, key := range slices.Sorted(maps.Keys(sent)) {
-		if !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, key) }) {
-			return nil, fmt.Errorf("unknown key %q", key)
+		if _, known := reflect.TypeOf(config).FieldByNameFunc(func(name string) bool { return strings.EqualFold(name, key) }); !known {
+			env.Err.Styled(cmd.Yellow, "Warning: the key %q in -config is unknown, and has no effect", key)
 		}
 	}
 	return &config, nil
@@ -175,7 +174,7 @@ func (c *methodEdit) create(ctx context.Context, env *cmd.Env, _ []string) error
 	return methods.show(env, c.format, method)
 }
 
-// update sends only what changes. The server keeps the rest, with the secrets that it does not show.
+// update leaves it to the server to keep what is not sent, with the secrets that it does not show.
 func (c *methodEdit) update(ctx context.Context, env *cmd.Env, args []string) error {
 	if !given(c.flags, "type", "max-token-ttl", "token-locality", "token-name-format", "default", "config") {
 		return errNoChange
@@ -187,7 +186,9 @@ func (c *methodEdit) update(ctx context.Context, env *cmd.Env, args []string) er
 	if err != nil {
 		return err
 	}
-	if c.method.Name = method.Name; !given(c.flags, "default") {
+	// Nomad's agents refuse a method without its TTL.
+	c.method.Name, c.method.MaxTokenTTL = method.Name, cmp.Or(c.method.MaxTokenTTL, method.MaxTokenTTL)
+	if !given(c.flags, "default") {
 		c.method.Default = method.Default
 	}
 	if method, _, err = env.Client.ACLAuthMethods().Update(&c.method, cmd.Write(ctx, "")); err != nil {

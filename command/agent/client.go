@@ -35,7 +35,6 @@ func (a *agent) startClient(c *config.Config, dirs dirs, logger hclog.Logger) er
 		Servers:     withRPCPort(slices.Concat(from.Servers, from.ServerJoin.StartJoin, from.ServerJoin.RetryJoin)),
 		TLS:         a.tls.RPCDialer,
 		NodeTLS:     a.tls.NodeDialer,
-		IntroToken:  model.Credential(from.IntroToken),
 		EnvDenylist: listOption(c, "env.denylist", "env.blacklist"),
 		Users: setup.UserRules{
 			Denied: listOption(c, "user.denylist", "user.blacklist"), Drivers: config.SplitList(from.Options["user.checked_drivers"]),
@@ -53,6 +52,9 @@ func (a *agent) startClient(c *config.Config, dirs dirs, logger hclog.Logger) er
 		Diagnostics:       a.diagnostics,
 		DisableRemoteExec: from.DisableRemoteExec,
 		Logger:            logger,
+	}
+	if to.IntroToken, err = introToken(from.IntroToken, dirs.client); err != nil {
+		return err
 	}
 	if to.Artifacts, err = artifactConfig(from.Artifact); err != nil {
 		return err

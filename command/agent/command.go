@@ -5,7 +5,6 @@ package agent
 import (
 	"context"
 	"errors"
-	"os"
 
 	"github.com/drover-sched/drover/command/agent/config"
 	"github.com/drover-sched/drover/command/cmd"
@@ -63,9 +62,6 @@ func load(source *config.Source) (*config.Config, error) {
 	c, err := source.Load()
 	if err != nil {
 		return nil, err
-	}
-	if c.Client.IntroToken == "" {
-		c.Client.IntroToken = config.Secret(os.Getenv("NOMAD_CLIENT_INTRO_TOKEN"))
 	}
 	return c, c.Validate()
 }

@@ -64,6 +64,10 @@ func (a *agent) serverConfig(c *config.Config, dirs dirs, logger hclog.Logger) n
 	override(&to.ACL.TokenLifetimes.Max, c.ACL.TokenMaxExpirationTTL.Value())
 	to.GC.Ages.Token = s.ACLTokenGCThreshold.Or(to.GC.Ages.Token)
 
+	override(&to.Introduction.Enforcement, nomad.Enforcement(s.ClientIntroduction.Enforcement))
+	override(&to.Introduction.DefaultTTL, s.ClientIntroduction.DefaultIdentityTTL.Value())
+	override(&to.Introduction.MaxTTL, s.ClientIntroduction.MaxIdentityTTL.Value())
+
 	to.ConsulIdentities = consulIdentities(c.DefaultConsul())
 	to.OIDCIssuer = s.OIDCIssuer
 	to.Vaults = vaultsForServer(c)

@@ -28,7 +28,7 @@ import (
 const (
 	// openOperations answer whatever the token.
 	openOperations = `Status.Ping Status.Leader Status.Peers Region.List Keyring.ListPublic Keyring.GetConfig
-		Node.Register ACL.Bootstrap ACL.ExchangeOneTimeToken`
+		Node.Register ACL.Bootstrap ACL.ExchangeOneTimeToken ACL.ListAuthMethods ACL.Login`
 	// selfServing operations admit every valid token. Their handlers show each caller what is its own, and have tests for that.
 	selfServing = `Namespace.ListNamespaces NodePool.List Variables.List Event.Stream Search.PrefixSearch Search.FuzzySearch
 		ACL.WhoAmI ACL.ListPolicies ACL.GetPolicy ACL.GetPolicies ACL.GetClaimPolicies

@@ -2,8 +2,6 @@ package httpapi
 
 import (
 	"cmp"
-	"encoding/json"
-	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -157,7 +155,7 @@ func tokenDeletion(r *request) *op.TokenDeleteRequest {
 type tokenJSON struct {
 	model.ACLToken
 	SecretID      string
-	ExpirationTTL lifetime
+	ExpirationTTL model.Lifetime
 }
 
 // withSecret shows a token, which may be nil, to a caller that may have its secret.
@@ -165,30 +163,7 @@ func withSecret(token *model.ACLToken) (any, error) {
 	if token == nil {
 		return nil, notFound("ACL token")
 	}
-	return &tokenJSON{ACLToken: *token, SecretID: string(token.SecretID), ExpirationTTL: lifetime(token.ExpirationTTL)}, nil
-}
-
-// lifetime is written as text, which is empty for none, and read as that or as nanoseconds.
-type lifetime time.Duration
-
-func (l lifetime) MarshalText() ([]byte, error) {
-	if l == 0 {
-		return nil, nil
-	}
-	return []byte(time.Duration(l).String()), nil
-}
-
-func (l *lifetime) UnmarshalJSON(data []byte) error {
-	var text string
-	if json.Unmarshal(data, &text) != nil {
-		return json.Unmarshal(data, (*int64)(l))
-	}
-	parsed, err := time.ParseDuration(cmp.Or(text, "0"))
-	if err != nil {
-		return fmt.Errorf("ExpirationTTL: %w", err)
-	}
-	*l = lifetime(parsed)
-	return nil
+	return &tokenJSON{ACLToken: *token, SecretID: string(token.SecretID), ExpirationTTL: model.Lifetime(token.ExpirationTTL)}, nil
 }
 
 func issuedOneTimeToken(r *op.OneTimeTokenReply) (any, error) {

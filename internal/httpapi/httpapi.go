@@ -43,6 +43,7 @@ func New(config Config) http.Handler {
 func routes() []route {
 	return slices.Concat(
 		aclRoutes(),
+		loginRoutes(),
 		agentRoutes(),
 		allocRoutes(),
 		clusterRoutes(),

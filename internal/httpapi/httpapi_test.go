@@ -88,7 +88,7 @@ func TestStatusesAndBodies(t *testing.T) {
 		{"GET /v1/job/a/plan", 405, "Invalid method"},
 		{"GET /v1/quotas", 501, "Drover does not implement GET /v1/quotas"},
 		{"GET /v1/acl/policy/", 400, "Missing Policy Name"},
-		{`PUT /v1/acl/token {"ExpirationTTL":"soon"}`, 400, `ExpirationTTL: time: invalid duration "soon"`},
+		{`PUT /v1/acl/token {"ExpirationTTL":"soon"}`, 400, `time: invalid duration "soon"`},
 		{"GET /v1/nodes?os=x", 400, `Failed to parse value of "os" as a bool`},
 		{"GET /v1/client/fs/logs/a?task=t&type=stdout&follow=x", 400, `Failed to parse value of "follow" as a bool`},
 		{"GET /v1/jobs?index=x", 400, "Invalid index"},

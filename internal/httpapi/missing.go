@@ -14,14 +14,6 @@ const missing = `
 /ui
 /ui/{page...}
 
-/v1/acl/auth-method
-/v1/acl/auth-method/{name}
-/v1/acl/auth-methods
-/v1/acl/binding-rule
-/v1/acl/binding-rule/{id}
-/v1/acl/binding-rules
-/v1/acl/identity/client-introduction-token
-/v1/acl/login
 /v1/acl/oidc/auth-url
 /v1/acl/oidc/complete-auth
 

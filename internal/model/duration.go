@@ -22,3 +22,15 @@ func (d *textDuration) UnmarshalJSON(data []byte) error {
 	*d = textDuration(parsed)
 	return err
 }
+
+// Lifetime is a duration that JSON has as text, which is empty for none, or as nanoseconds.
+type Lifetime time.Duration
+
+func (l Lifetime) MarshalJSON() ([]byte, error) {
+	if l == 0 {
+		return []byte(`""`), nil
+	}
+	return textDuration(l).MarshalJSON()
+}
+
+func (l *Lifetime) UnmarshalJSON(data []byte) error { return (*textDuration)(l).UnmarshalJSON(data) }

@@ -17,6 +17,8 @@ func Derive(changes *state.Changes) []*Event {
 	all = add(all, changes.ACLPolicies, policyEvent)
 	all = add(all, changes.ACLRoles, roleEvent)
 	all = add(all, changes.ACLTokens, tokenEvent)
+	all = add(all, changes.AuthMethods, authMethodEvent)
+	all = add(all, changes.BindingRules, bindingRuleEvent)
 	all = add(all, changes.NodePools, nodePoolEvent)
 	all = add(all, changes.Nodes, by.nodeEvent)
 	all = add(all, changes.HostVolumes, by.volumeEvent)

@@ -27,3 +27,17 @@ func tokenEvent(token *model.ACLToken, deleted bool) *Event {
 		Key: token.AccessorID, Payload: Payload{ACLToken: &shown},
 	}
 }
+
+func authMethodEvent(method *model.ACLAuthMethod, deleted bool) *Event {
+	return &Event{
+		Topic: op.TopicACLAuthMethod, Type: either(deleted, ACLAuthMethodDeleted, ACLAuthMethodUpserted),
+		Key: method.Name, Payload: Payload{AuthMethod: method.Redacted()},
+	}
+}
+
+func bindingRuleEvent(rule *model.ACLBindingRule, deleted bool) *Event {
+	return &Event{
+		Topic: op.TopicACLBindingRule, Type: either(deleted, ACLBindingRuleDeleted, ACLBindingRuleUpserted),
+		Key: rule.ID, FilterKeys: []string{rule.AuthMethod}, Payload: Payload{ACLBindingRule: rule},
+	}
+}

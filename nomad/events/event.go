@@ -46,6 +46,9 @@ type Payload struct {
 	ACLToken   *model.ACLToken            `json:",omitempty"`
 	ACLPolicy  *model.ACLPolicy           `json:",omitempty"`
 	ACLRole    *model.ACLRole             `json:",omitempty"`
+
+	AuthMethod     *model.ACLAuthMethod  `json:",omitempty"`
+	ACLBindingRule *model.ACLBindingRule `json:",omitempty"`
 }
 
 // allocation is shown without its job.

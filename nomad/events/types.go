@@ -33,6 +33,10 @@ const (
 	ACLPolicyDeleted              Type = "ACLPolicyDeleted"
 	ACLRoleUpserted               Type = "ACLRoleUpserted"
 	ACLRoleDeleted                Type = "ACLRoleDeleted"
+	ACLAuthMethodUpserted         Type = "ACLAuthMethodUpserted"
+	ACLAuthMethodDeleted          Type = "ACLAuthMethodDeleted"
+	ACLBindingRuleUpserted        Type = "ACLBindingRuleUpserted"
+	ACLBindingRuleDeleted         Type = "ACLBindingRuleDeleted"
 )
 
 // cause is the types that a command gives to its events. Where one is empty, the topic has a type of its own.

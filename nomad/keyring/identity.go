@@ -31,6 +31,8 @@ type Claims struct {
 	Datacenter string `json:"nomad_node_datacenter,omitempty"`
 	NodeClass  string `json:"nomad_node_class,omitempty"`
 
+	NodeName *string `json:"nomad_node_name,omitempty"` // only in an introduction, where it may be empty
+
 	Namespace string `json:"nomad_namespace,omitempty"`
 	JobID     string `json:"nomad_job_id,omitempty"`
 	AllocID   string `json:"nomad_allocation_id,omitempty"`
@@ -106,13 +108,6 @@ func TakesIdentities(node *model.Node) bool {
 
 func parse(token model.Credential) (*jwt.JSONWebToken, error) {
 	return jwt.ParseSigned(string(token), []jose.SignatureAlgorithm{jose.RS256})
-}
-
-// IsIntroduction reports whether a token has the form of one that introduces a new node. It verifies nothing.
-func IsIntroduction(token model.Credential) bool {
-	var claims Claims
-	parsed, err := parse(token)
-	return err == nil && parsed.UnsafeClaimsWithoutVerification(&claims) == nil && strings.HasPrefix(claims.Subject, "node-introduction:")
 }
 
 // Verify returns the identity in a token that one of the cluster's keys has signed.

@@ -66,6 +66,10 @@ var kinds = []kind{
 	kindOf[ReleaseLock]("variable.unlock"),
 
 	kindOf[BootstrapACLs]("acl.bootstrap"),
+	kindOf[UpsertAuthMethods]("acl_auth_method.upsert"),
+	kindOf[DeleteAuthMethods]("acl_auth_method.delete"),
+	kindOf[UpsertBindingRules]("acl_binding_rule.upsert"),
+	kindOf[DeleteBindingRules]("acl_binding_rule.delete"),
 	kindOf[UpsertACLPolicies]("acl_policy.upsert"),
 	kindOf[DeleteACLPolicies]("acl_policy.delete"),
 	kindOf[UpsertACLRoles]("acl_role.upsert"),

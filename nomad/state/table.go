@@ -40,6 +40,8 @@ var tables = []anyTable{
 	aclTokenTable,
 	oneTimeTokenTable,
 	aclBootstrapTable,
+	authMethodTable,
+	bindingRuleTable,
 }
 
 // anyTable is a table whose row type does not matter.

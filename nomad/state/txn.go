@@ -40,6 +40,9 @@ type Changes struct {
 	ACLRoles    []Change[model.ACLRole]
 	ACLTokens   []Change[model.ACLToken]
 
+	AuthMethods  []Change[model.ACLAuthMethod]
+	BindingRules []Change[model.ACLBindingRule]
+
 	// Settings is set if the scheduler's configuration or a node pool changed.
 	Settings bool
 	// Volumes is set if a host volume changed, or a claim on one was deleted.

@@ -32,7 +32,6 @@ var gaps = []gap{
 	{refused, "external key management", "keyring"},
 	{refused, "Nomad Enterprise's read replicas", "server.non_voting_server"},
 
-	{warned, "introduction tokens", "server.client_introduction"},
 	{warned, "Consul Connect", "consul.grpc_address consul.grpc_ca_file consul.share_ssl"},
 	{warned, "this in an identity for Consul", `consul.service_identity.env consul.service_identity.file consul.service_identity.filepath
 		consul.service_identity.extra_claims consul.task_identity.extra_claims`},
@@ -128,15 +127,11 @@ func (c *Config) concernsRole(path string) bool {
 	}
 }
 
-func (c *Config) unsupportedServerValues() (errs []error) {
-	errs = c.refuseProviders(map[string][]string{
+func (c *Config) unsupportedServerValues() []error {
+	return c.refuseProviders(map[string][]string{
 		"server.retry_join": c.Server.RetryJoin, "server.server_join.retry_join": c.Server.ServerJoin.RetryJoin,
 		"server.start_join": c.Server.StartJoin, "server.server_join.start_join": c.Server.ServerJoin.StartJoin,
 	})
-	if c.Server.ClientIntroduction.Enforcement == "strict" {
-		errs = append(errs, c.errorAt("server.client_introduction.enforcement", "Drover does not support introduction tokens"))
-	}
-	return errs
 }
 
 func (c *Config) unsupportedClientValues() (errs []error) {

@@ -110,6 +110,9 @@ func (v *validator) server() {
 	v.check("server.encrypt", err)
 	v.require(s.RaftProtocol == 3, "server.raft_protocol", "must be 3")
 	v.oneOf("server.client_introduction.enforcement", s.ClientIntroduction.Enforcement, "none", "warn", "strict")
+	intro := s.ClientIntroduction
+	v.require(intro.MaxIdentityTTL == 0 || intro.DefaultIdentityTTL <= intro.MaxIdentityTTL,
+		"server.client_introduction.default_identity_ttl", "must not exceed max_identity_ttl")
 	v.require(s.MaxHeartbeatsPerSecond >= 0, "server.max_heartbeats_per_second", "must not be negative")
 	v.within("server.bootstrap_expect", &s.BootstrapExpect, 0, unbounded)
 	v.within("autopilot.min_quorum", &v.Autopilot.MinQuorum, 0, unbounded)
