@@ -21,15 +21,18 @@ func (s *Server) handleHostVolumes() {
 		return commit(ctx, s, state.DeleteVolumeClaim{ID: model.NamespacedID{Namespace: req.Namespace, ID: req.ClaimID}})
 	})
 
-	handleRead(s, op.ListCSIVolumes, emptyList[op.CSIVolumeListReply])
-	handleRead(s, op.ListCSIPlugins, emptyList[op.CSIPluginListReply])
+	handleRead(s, op.ListCSIVolumes, emptyList(op.CSIVolumeListReply{Volumes: []map[string]any{}}))
+	handleRead(s, op.ListCSIPlugins, emptyList(op.CSIPluginListReply{Plugins: []map[string]any{}}))
 }
 
 // emptyList has an index that a caller can block on, and that never moves.
-func emptyList[Reply any, P queried[Reply]](context.Context, *state.Reader, *op.QueryOptions) (*Reply, error) {
-	reply := new(Reply)
-	P(reply).Queried().Index = 1
-	return reply, nil
+// Its list must not be nil, which Nomad's client would show as null.
+func emptyList[Reply any, P queried[Reply]](empty Reply) func(context.Context, *state.Reader, *op.QueryOptions) (*Reply, error) {
+	return func(context.Context, *state.Reader, *op.QueryOptions) (*Reply, error) {
+		reply := empty
+		P(&reply).Queried().Index = 1
+		return &reply, nil
+	}
 }
 
 func getHostVolume(_ context.Context, now *state.Reader, req *op.HostVolumeRequest) (*op.HostVolumeReply, error) {

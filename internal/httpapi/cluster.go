@@ -37,7 +37,7 @@ func clusterRoutes() []route {
 
 		get("/v1/operator/autopilot/configuration", op.GetAutopilot, optionsOnly,
 			func(c *model.AutopilotConfig) (any, error) { return (*api.AutopilotConfiguration)(c), nil }),
-		put("/v1/operator/autopilot/configuration", op.SetAutopilot, autopilotChange, whole),
+		{http.MethodPut, "/v1/operator/autopilot/configuration", setAutopilot},
 		get("/v1/operator/autopilot/health", op.GetClusterHealth, optionsOnly, clusterHealth),
 	}
 }
@@ -102,10 +102,14 @@ func nextLeader(r *request) *op.RaftPeerRequest {
 	return peer
 }
 
-func autopilotChange(r *request) *op.AutopilotRequest {
+func setAutopilot(r *request) (any, error) {
 	req := &op.AutopilotRequest{Config: model.AutopilotConfig(*body[api.AutopilotConfiguration](r)), CAS: r.query.Has("cas")}
 	req.Config.ModifyIndex = option(r, "cas", parseUint64, "Error parsing cas value")
-	return req
+	stored, err := call(r, op.SetAutopilot, req)
+	if err != nil {
+		return nil, err
+	}
+	return *stored || !req.CAS, nil // Nomad's servers say true only of a check that passed
 }
 
 // clusterHealth has the status 429 while any server is unhealthy.

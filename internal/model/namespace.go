@@ -18,6 +18,7 @@ type Namespace struct {
 	Description  string
 	Capabilities *NamespaceCapabilities
 	Meta         map[string]string
+	Hash         []byte // set by Nomad's servers
 
 	// These four belong to Nomad Enterprise, and are here to be refused.
 
