@@ -18,6 +18,7 @@ type Options struct {
 	Join           []string // a server's peers by gossip address, or a client's servers by RPC address
 	Config         string   // HCL that is merged over the harness's own
 	Binary         string   // in place of the one for its role
+	Args           []string // more of them, which come last
 }
 
 // Agent is an agent's directory and ports, and its process while it has one.
@@ -126,6 +127,7 @@ func (a *Agent) Launch() {
 	if a.dev() {
 		args = append(args, "-dev")
 	}
+	args = append(args, a.Args...)
 	path := a.Binary
 	if path == "" && a.Client && !a.Server {
 		path = binary(a.t, "CLIENT")

@@ -46,6 +46,12 @@ func (a *Agent) Pipe(input string, args ...string) *Command {
 	return a.startCLI(binary(a.t, "CLI"), args, input)
 }
 
+// Shell starts a script where the agent's CLI would run, with its variables. It ends at the first failure.
+func (a *Agent) Shell(script string) *Command {
+	a.t.Helper()
+	return a.startCLI("sh", []string{"-ec", script}, "")
+}
+
 func (a *Agent) startCLI(path string, args []string, input string) *Command {
 	a.t.Helper()
 	dir, err := os.MkdirTemp(a.Dir, "output")
@@ -79,6 +85,9 @@ func (a *Agent) begin(c *Command) {
 	c.cmd.Dir = a.Dir
 	c.cmd.Env = append(slices.DeleteFunc(os.Environ(), isSetting), "NOMAD_ADDR="+a.URL(""), "NOMAD_TOKEN="+a.Token, "TMPDIR="+a.Dir)
 	c.cmd.Env = append(c.cmd.Env, a.tlsVariables()...)
+	if a.authority != "" && slices.Index(c.cmd.Args, "agent") == 1 { // Nomad's templates fail on an https NOMAD_ADDR
+		c.cmd.Env = slices.DeleteFunc(c.cmd.Env, isSetting)
+	}
 	forking.RLock()
 	defer forking.RUnlock()
 	must.NoError(a.t, c.cmd.Start())

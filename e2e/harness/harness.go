@@ -72,6 +72,12 @@ func binary(t testing.TB, role string) string {
 	return path
 }
 
+// Binary returns the binary under test, for a test that installs it.
+func Binary(t testing.TB) string {
+	t.Helper()
+	return binary(t, "SERVER")
+}
+
 // DroverOnly skips a test of a deliberate difference if Nomad has any role.
 func DroverOnly(t testing.TB) {
 	t.Helper()
