@@ -18,9 +18,6 @@ var missing = map[string]string{
 	"operator raft state":   nomadsData,
 	"ui":                    notYet,
 
-	"operator snapshot redact": notYet,
-	"operator snapshot state":  notYet,
-
 	"volume deregister": noCSI,
 	"volume detach":     noCSI,
 	"volume snapshot":   noCSI,

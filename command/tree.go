@@ -6,6 +6,7 @@ import (
 
 	"github.com/drover-sched/drover/command/acl"
 	"github.com/drover-sched/drover/command/agent"
+	"github.com/drover-sched/drover/command/agent/snapshotstate"
 	"github.com/drover-sched/drover/command/alloc"
 	"github.com/drover-sched/drover/command/cmd"
 	"github.com/drover-sched/drover/command/complete"
@@ -51,6 +52,7 @@ func Tree() cmd.Tree {
 			service.Commands,
 			setup.Commands,
 			snapshot.Commands,
+			snapshotstate.Commands,
 			system.Commands,
 			tls.Commands,
 			variable.Commands,

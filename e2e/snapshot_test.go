@@ -121,8 +121,8 @@ func TestARestoreGivesNodesTheFailoverTTL(t *testing.T) {
 }
 
 // archiveOf wraps a state in a sound archive.
-func archiveOf(t *testing.T, state string) string {
-	meta := fmt.Sprintf(`{"Version":1,"Index":5,"Size":%d}`, len(state))
+func archiveOf(t testing.TB, state string) string {
+	meta := fmt.Sprintf(`{"Version":1,"Index":5000,"Size":%d}`, len(state))
 	sums := fmt.Sprintf("%x  state.bin\n%x  meta.json\n", sha256.Sum256([]byte(state)), sha256.Sum256([]byte(meta)))
 	var out bytes.Buffer
 	zipped := gzip.NewWriter(&out)
@@ -153,7 +153,8 @@ func TestAFaultySnapshotIsRefusedAndChangesNothing(t *testing.T) {
 		"not a snapshot":       strings.Repeat("some other file\n", 1<<18),
 		"cut short":            sound[:len(sound)/2],
 		"damaged":              string(damaged),
-		"HashiCorp Nomad":      archiveOf(t, "\x80\x02"),
+		"record 1":             archiveOf(t, "\x80\x02"),
+		"no active root key":   archiveOf(t, "\x80"),
 		"a newer Drover":       archiveOf(t, encodeValues(t, header(200), "")),
 		`unknown table "what"`: archiveOf(t, encodeValues(t, header(1), "what", false, "")),
 	} {
@@ -177,7 +178,7 @@ func TestAFailedSaveLeavesTheOldFile(t *testing.T) {
 	a := harness.New(t, harness.Options{})
 	path := a.WriteFile("backups/daily.snap", "yesterday's")
 	must.StrContains(t, a.Command("operator", "snapshot", "save", "-address", liar.URL, path).Expect(1).Stderr(), "checksum")
-	must.StrContains(t, a.Command("operator", "snapshot", "save", "-redact", path).Expect(1).Stderr(), "-redact is not supported")
+	must.StrContains(t, a.Command("operator", "snapshot", "save", "-redact", "-address", liar.URL, path).Expect(1).Stderr(), "checksum")
 	must.FileContains(t, path, "yesterday's")
 	files, err := os.ReadDir(filepath.Dir(path))
 	must.NoError(t, err)

@@ -15,10 +15,23 @@ func (s *Server) admit(job *model.Job, head *op.Envelope) (warnings []string, er
 	if warnings, err = s.check(job, head); err != nil {
 		return nil, err
 	}
+	return warnings, refuseUnsupported(job)
+}
+
+// refuseUnsupported is also for stored versions, which may have come in a snapshot of Nomad's.
+func refuseUnsupported(job *model.Job) error {
 	if lacking := job.Unsupported(); len(lacking) > 0 {
-		return nil, op.BadRequest("job %q uses what Drover does not support yet: %s", job.ID, strings.Join(lacking, "; "))
+		return op.BadRequest("job %q uses what Drover does not support yet: %s", job.ID, strings.Join(lacking, "; "))
 	}
-	return warnings, nil
+	return nil
+}
+
+// refuseUnsupportedJob keeps such a job from getting allocations. One that does not exist is for the command to refuse.
+func (s *Server) refuseUnsupportedJob(id model.NamespacedID) error {
+	if job, ok := s.store.Read().Job(id); ok {
+		return refuseUnsupported(job)
+	}
+	return nil
 }
 
 // check completes a submitted job in place, and validates it.

@@ -1,6 +1,7 @@
 package nomad
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/drover-sched/drover/internal/op"
@@ -15,7 +16,7 @@ func (s *Server) handleJobVersions() {
 
 func (s *Server) revertJob(ctx context.Context, req *op.JobRevertRequest) (*op.JobRegisterReply, error) {
 	if job, ok := s.store.Read().JobVersion(jobNamed(req, req.JobID), req.JobVersion); ok {
-		if err := rightsOf(ctx).Require(op.MountDemands(job)...); err != nil {
+		if err := cmp.Or(rightsOf(ctx).Require(op.MountDemands(job)...), refuseUnsupported(job)); err != nil {
 			return nil, err
 		}
 	}

@@ -62,6 +62,9 @@ func (s *Server) deregisterJob(ctx context.Context, req *op.JobDeregisterRequest
 }
 
 func (s *Server) evaluateJob(ctx context.Context, req *op.JobEvaluateRequest) (*op.JobRegisterReply, error) {
+	if err := s.refuseUnsupportedJob(jobNamed(req, req.JobID)); err != nil {
+		return nil, err
+	}
 	return s.commitJob(ctx, state.EvaluateJob{Job: jobNamed(req, req.JobID), ForceReschedule: req.EvalOptions.ForceReschedule})
 }
 

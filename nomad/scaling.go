@@ -34,6 +34,9 @@ func (s *Server) scaleJob(ctx context.Context, req *op.JobScaleRequest) (*op.Job
 	case req.Count != nil && *req.Count < 0:
 		return nil, op.BadRequest("scaling action count can't be negative")
 	}
+	if err := s.refuseUnsupportedJob(cmd.Job); err != nil {
+		return nil, err
+	}
 	if req.JobModifyIndex != 0 {
 		cmd.IfIndex = &req.JobModifyIndex
 	}

@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"fmt"
@@ -59,7 +58,7 @@ func (c *inspect) run(_ context.Context, env *cmd.Env, args []string) error {
 	defer file.Close()
 	var tables []snapshot.Table
 	meta, err := snapshot.Read(file, func(state io.Reader) (err error) {
-		if in := bufio.NewReader(state); snapshot.IsNomads(in) {
+		if format, in := snapshot.Sniff(state); format == snapshot.Nomads {
 			tables, err = nomadstate.Survey(in)
 		} else {
 			tables, err = snapshot.Survey(in)

@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/drover-sched/drover/internal/op"
+	"github.com/drover-sched/drover/internal/snapshot"
 )
 
 func snapshotRoutes() []route {
@@ -15,7 +16,7 @@ func snapshotRoutes() []route {
 }
 
 func saveSnapshot(r *request) (any, error) {
-	req := &op.QueryOptions{}
+	req := &op.SnapshotSaveRequest{Format: option(r, "format", snapshot.ParseFormat, "Invalid format: use drover or nomad")}
 	if err := r.addOptions(req); err != nil {
 		return nil, err
 	}

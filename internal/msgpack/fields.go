@@ -23,7 +23,7 @@ func KeepFields(dst, data []byte, keep func(name, value []byte) bool) ([]byte, e
 		if err != nil {
 			return nil, err
 		}
-		size, err := Measure(data[nameEnd:], maxDepth)
+		size, err := Measure(data[nameEnd:], MaxDepth)
 		if err != nil {
 			return nil, err
 		}

@@ -8,8 +8,8 @@ import (
 	"slices"
 )
 
-// maxDepth bounds the nesting of a value, and so the decoder's recursion.
-const maxDepth = 500
+// MaxDepth bounds the nesting of a value, and so the decoder's recursion.
+const MaxDepth = 500
 
 // An element of a list can take one byte to send and a whole struct to hold, so
 // elements count against a message's limit too, by these weights.
@@ -55,8 +55,8 @@ type scanner struct {
 }
 
 func (s *scanner) value(depth int) error {
-	if depth > maxDepth {
-		return fmt.Errorf("message is nested more than %d deep", maxDepth)
+	if depth > MaxDepth {
+		return fmt.Errorf("message is nested more than %d deep", MaxDepth)
 	}
 	tag, err := s.number(1)
 	if err != nil {

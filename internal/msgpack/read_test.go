@@ -39,7 +39,7 @@ func TestReadRefusesBadInput(t *testing.T) {
 		"too many elements": {0xdc, 0xff, 0xff},
 		"unexpected EOF":    {0x92, 0x01},
 		"does not start":    {0xc1},
-		"nested":            bytes.Repeat([]byte{0x91}, maxDepth+2),
+		"nested":            bytes.Repeat([]byte{0x91}, MaxDepth+2),
 	} {
 		must.ErrorContains(t, Read(reader(data), nil, 1024), want)
 	}

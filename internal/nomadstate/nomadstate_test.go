@@ -174,7 +174,7 @@ func TestReadRefusesDamage(t *testing.T) {
 }
 
 func TestARecordMayBeLargerThanARead(t *testing.T) {
-	s := &State{JobSubmissions: []*model.JobSubmission{{Source: strings.Repeat("x", 5*readSize)}, {Source: "next"}}}
+	s := &State{JobSubmissions: []*model.JobSubmission{{Source: strings.Repeat("x", 2<<20)}, {Source: "next"}}}
 	must.Eq(t, s.JobSubmissions, read(t, written(t, s)).JobSubmissions)
 }
 

@@ -107,11 +107,8 @@ func refuseNulls(record any) error {
 	return nil
 }
 
-const (
-	readSize = 256 << 10
-	// maxRecordSize is far above that of the largest job.
-	maxRecordSize = 256 << 20
-)
+// maxRecordSize is far above that of the largest job.
+const maxRecordSize = 256 << 20
 
 // eachRecord lends each record's value to take.
 func eachRecord(state io.Reader, take func(code byte, value []byte) error) error {
@@ -119,9 +116,7 @@ func eachRecord(state io.Reader, take func(code byte, value []byte) error) error
 	if _, err := io.ReadFull(state, start[:]); err != nil || start[0] != snapshot.NomadStart {
 		return errors.New("the state is not in Nomad's format")
 	}
-	records := bufio.NewScanner(fullReader{state})
-	records.Buffer(make([]byte, readSize), maxRecordSize)
-	records.Split(splitRecord)
+	records := msgpack.NewScanner(state, 1, msgpack.MaxStoredDepth, maxRecordSize)
 	n := 1
 	for ; records.Scan(); n++ {
 		if err := take(records.Bytes()[0], records.Bytes()[1:]); err != nil {
@@ -134,31 +129,6 @@ func eachRecord(state io.Reader, take func(code byte, value []byte) error) error
 		return fmt.Errorf("%w: record %d: %w", snapshot.ErrDamaged, n, err)
 	}
 	return nil
-}
-
-func splitRecord(data []byte, atEOF bool) (int, []byte, error) {
-	if len(data) == 0 {
-		return 0, nil, nil
-	}
-	switch size, err := msgpack.Measure(data[1:], msgpack.MaxStoredDepth); {
-	case err == nil:
-		return 1 + size, data[:1+size], nil
-	case errors.Is(err, io.ErrUnexpectedEOF) && !atEOF:
-		return 0, nil, nil
-	default:
-		return 0, nil, err
-	}
-}
-
-// fullReader fills each buffer, so that a large record is not measured anew for every few bytes that arrive.
-type fullReader struct{ io.Reader }
-
-func (r fullReader) Read(p []byte) (int, error) {
-	n, err := io.ReadFull(r.Reader, p)
-	if n > 0 && errors.Is(err, io.ErrUnexpectedEOF) {
-		return n, nil // the next read meets the end, or the fault, again
-	}
-	return n, err
 }
 
 // Survey measures the records by type. It decodes none.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/msgpack"
 	"github.com/drover-sched/drover/internal/snapshot"
 )
@@ -31,13 +30,9 @@ func (s *State) Write(w io.Writer) error {
 func Redact(w io.Writer, state io.Reader) error {
 	out := bufio.NewWriter(w)
 	_ = out.WriteByte(snapshot.NomadStart) // out keeps its first error for Flush
-	err := eachRecord(state, func(code byte, value []byte) error {
+	err := eachRecord(state, func(code byte, value []byte) (err error) {
 		if code == rootKeyCode {
-			key, err := decode[model.RootKey](value)
-			if err != nil {
-				return err
-			}
-			if value, err = msgpack.Marshal(key.Redacted()); err != nil {
+			if value, err = snapshot.RedactKey(value); err != nil {
 				return err
 			}
 		}

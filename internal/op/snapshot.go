@@ -9,6 +9,7 @@ import (
 	"net/http"
 
 	"github.com/drover-sched/drover/internal/msgpack"
+	"github.com/drover-sched/drover/internal/snapshot"
 )
 
 // CapSnapshotSave is the operator capability that SaveSnapshot needs.
@@ -18,9 +19,15 @@ const CapSnapshotSave Capability = "snapshot-save"
 // SnapshotReply, and then the bare archive. A restore is followed by the
 // archive in frames, the last with the error "EOF", and answered by a SnapshotReply.
 var (
-	SaveSnapshot    = stream[*QueryOptions]("Operator.SnapshotSave", Reader, Access{Scope: ScopeOperator, Needs: CapSnapshotSave})
+	SaveSnapshot    = stream[*SnapshotSaveRequest]("Operator.SnapshotSave", Reader, Access{Scope: ScopeOperator, Needs: CapSnapshotSave})
 	RestoreSnapshot = stream[*WriteRequest]("Operator.SnapshotRestore", Leader, Access{Scope: ScopeManagement})
 )
+
+// SnapshotSaveRequest asks for a snapshot.
+type SnapshotSaveRequest struct {
+	QueryOptions
+	Format snapshot.Format `codec:",omitempty"` // empty for the server's own. Nomad's agents drop it
+}
 
 // SnapshotReply answers a save or a restore.
 type SnapshotReply struct {
@@ -38,9 +45,9 @@ type replyError struct {
 const uploadFrameSize = 64 << 10
 
 // HandleSave makes save the handler of SaveSnapshot. The archive that it returns is sent and closed.
-func HandleSave(m *Mux, save func(context.Context) (*SnapshotReply, io.ReadCloser, error)) {
-	HandleStream(m, SaveSnapshot, func(ctx context.Context, _ *QueryOptions, conn io.ReadWriter) {
-		reply, archive, err := save(ctx)
+func HandleSave(m *Mux, save func(context.Context, *SnapshotSaveRequest) (*SnapshotReply, io.ReadCloser, error)) {
+	HandleStream(m, SaveSnapshot, func(ctx context.Context, req *SnapshotSaveRequest, conn io.ReadWriter) {
+		reply, archive, err := save(ctx, req)
 		if writeSnapshotReply(conn, reply, err); err == nil {
 			defer archive.Close()
 			_, _ = io.Copy(conn, archive) // the caller tells a short archive by its checksum
@@ -79,7 +86,7 @@ func readSnapshotReply(r *bufio.Reader) (*SnapshotReply, error) {
 }
 
 // DownloadSnapshot performs SaveSnapshot through c, and lends the archive to take.
-func DownloadSnapshot(ctx context.Context, c Caller, req *QueryOptions, take func(*SnapshotReply, io.Reader) error) error {
+func DownloadSnapshot(ctx context.Context, c Caller, req *SnapshotSaveRequest, take func(*SnapshotReply, io.Reader) error) error {
 	conn, err := SaveSnapshot.Open(ctx, c, req)
 	if err != nil {
 		return err

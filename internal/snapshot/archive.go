@@ -1,5 +1,5 @@
 // Package snapshot reads and writes the file of `nomad operator snapshot`: a
-// gzipped tar, laid out as Nomad's, around the state in Drover's own format.
+// gzipped tar, laid out as Nomad's, around the state in Drover's format or in Nomad's.
 package snapshot
 
 import (

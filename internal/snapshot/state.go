@@ -2,10 +2,13 @@ package snapshot
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
+	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/msgpack"
 )
 
@@ -22,13 +25,33 @@ type Header struct {
 // Product is the Product of every Header.
 const Product = "drover"
 
+// Format is the form of the state in an archive.
+type Format string
+
+const (
+	Drovers Format = Product
+	Nomads  Format = "nomad" // which package nomadstate reads and writes
+)
+
+// ParseFormat reads the name of a format.
+func ParseFormat(name string) (Format, error) {
+	format := Format(strings.ToLower(strings.TrimSpace(name)))
+	if format != Drovers && format != Nomads {
+		return "", fmt.Errorf("the format must be %s or %s, not %q", Drovers, Nomads, name)
+	}
+	return format, nil
+}
+
 // NomadStart is the first byte of a state in Nomad's format: an empty map.
 const NomadStart = 0x80
 
-// IsNomads reports whether the state is in Nomad's format, which package nomadstate reads.
-func IsNomads(state *bufio.Reader) bool {
-	first, err := state.Peek(1)
-	return err == nil && first[0] == NomadStart
+// Sniff tells a state's format by its start, and returns all of the state.
+func Sniff(state io.Reader) (Format, io.Reader) {
+	in := bufio.NewReader(state)
+	if first, err := in.Peek(1); err == nil && first[0] == NomadStart {
+		return Nomads, in
+	}
+	return Drovers, in
 }
 
 const (
@@ -97,6 +120,44 @@ func skipRows(in *bufio.Reader) (rows int, err error) {
 			return rows, nil
 		}
 	}
+}
+
+// Redact copies a state without the secret parts of its root keys. All other rows stay as they are, to the byte.
+func Redact(w io.Writer, state io.Reader) error {
+	in, out := bufio.NewReader(state), bufio.NewWriter(w)
+	header, err := ReadHeader(in)
+	if err != nil {
+		return err
+	}
+	if err := msgpack.NewEncoder(out).Encode(header); err != nil {
+		return err
+	}
+	values, table, inTable := msgpack.NewScanner(in, 0, msgpack.MaxDepth, maxValueSize), "", false
+	for err == nil && values.Scan() {
+		value := values.Bytes()
+		switch {
+		case !inTable:
+			err, inTable = msgpack.Unmarshal(value, &table), true
+		case value[0] == msgpackFalse:
+			inTable = false
+		case value[0] != msgpackTrue && table == "root_keys":
+			value, err = RedactKey(value)
+		}
+		_, _ = out.Write(value) // out keeps its first error for Flush
+	}
+	if err := cmp.Or(err, values.Err()); err != nil {
+		return fault(err)
+	}
+	return out.Flush()
+}
+
+// RedactKey takes the secret parts out of an encoded root key, which is the same in both formats.
+func RedactKey(value []byte) ([]byte, error) {
+	var key model.RootKey
+	if err := msgpack.Unmarshal(value, &key); err != nil {
+		return nil, err
+	}
+	return msgpack.Marshal(key.Redacted())
 }
 
 // Counter is a writer that only counts bytes.

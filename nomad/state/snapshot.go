@@ -57,9 +57,9 @@ func (s *Store) Restore(r io.Reader) error {
 	return nil
 }
 
-// CheckSnapshot loads what Save wrote into a scratch store, and returns its index.
+// LoadSnapshot loads what Save wrote into a scratch store.
 // If that succeeds, so does a Restore of it, marked or not.
-func CheckSnapshot(r io.Reader) (index uint64, err error) {
+func LoadSnapshot(r io.Reader) (*Reader, error) {
 	loaded, err := loadStore(r, func(_ *Txn, rest io.Reader) error {
 		if n, _ := rest.Read(make([]byte, 1)); n > 0 {
 			return errors.New("there is more after the last table")
@@ -67,9 +67,9 @@ func CheckSnapshot(r io.Reader) (index uint64, err error) {
 		return nil
 	})
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	return loaded.Read().Index(), nil
+	return loaded.Read(), nil
 }
 
 // MarkRestored appends to a saved state the RestoreIndex that it is to have, and returns the new size.

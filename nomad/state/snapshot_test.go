@@ -67,9 +67,9 @@ func TestAMarkedRestoreRaisesTheIndexAndNoRow(t *testing.T) {
 	w := statetest.New(t)
 	node := w.AddNode()
 	saved := statetest.Snapshot(t, w.Read())
-	index, err := state.CheckSnapshot(bytes.NewReader(saved))
+	loaded, err := state.LoadSnapshot(bytes.NewReader(saved))
 	must.NoError(t, err)
-	must.Eq(t, w.Read().Index(), index)
+	must.Eq(t, w.Read().Index(), loaded.Index())
 	before, _ := w.Read().Node(node.ID)
 
 	marked, _ := state.MarkRestored(bytes.NewReader(saved), int64(len(saved)), 900)
@@ -83,8 +83,8 @@ func TestAMarkedRestoreRaisesTheIndexAndNoRow(t *testing.T) {
 	must.Eq(t, 900, w.Read().RestoreIndex())
 }
 
-// FuzzCheckSnapshot holds the promise that keeps Raft from panicking: what passes the check is restored.
-func FuzzCheckSnapshot(f *testing.F) {
+// FuzzLoadSnapshot holds the promise that keeps Raft from panicking: what passes the check is restored.
+func FuzzLoadSnapshot(f *testing.F) {
 	w := statetest.New(f)
 	f.Add(statetest.Snapshot(f, w.Read()))
 	w.AddNode()
@@ -94,7 +94,7 @@ func FuzzCheckSnapshot(f *testing.F) {
 	f.Add(saved[:len(saved)/2])
 	f.Add(append(slices.Clone(saved), 1))
 	f.Fuzz(func(t *testing.T, saved []byte) {
-		if _, err := state.CheckSnapshot(bytes.NewReader(saved)); err != nil {
+		if _, err := state.LoadSnapshot(bytes.NewReader(saved)); err != nil {
 			return
 		}
 		marked, _ := state.MarkRestored(bytes.NewReader(saved), int64(len(saved)), 900)

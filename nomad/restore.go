@@ -1,0 +1,116 @@
+package nomad
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/drover-sched/drover/internal/keywrap"
+	"github.com/drover-sched/drover/internal/nomadstate"
+	"github.com/drover-sched/drover/internal/op"
+	"github.com/drover-sched/drover/internal/snapshot"
+	"github.com/drover-sched/drover/internal/uuid"
+	"github.com/drover-sched/drover/nomad/state"
+)
+
+const (
+	// restoreGap is how many indexes a restore skips, to stay above the writes that are under way as it starts.
+	restoreGap = 4096
+	// restoreTimeout bounds a restore's wait for its turn in Raft.
+	restoreTimeout = time.Minute
+)
+
+// restoreSnapshot replaces the cluster's state. The leader's duties then start anew by themselves.
+// Once the archive has arrived it takes its turn, since it then holds a second copy of the state in memory.
+func (s *Server) restoreSnapshot(ctx context.Context, archive io.Reader, turn sync.Locker) (*op.SnapshotReply, error) {
+	spool, err := s.newSpool()
+	if err != nil {
+		return nil, err
+	}
+	defer spool.Close()
+	var records *nomadstate.State
+	meta, err := snapshot.Read(archive, func(saved io.Reader) (err error) {
+		if format, saved := snapshot.Sniff(saved); format == snapshot.Nomads {
+			records, err = nomadstate.Read(saved)
+		} else {
+			_, err = io.Copy(spool, saved)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, restoreRefused(err)
+	}
+	turn.Lock()
+	defer turn.Unlock()
+
+	var savedIndex uint64
+	if records != nil {
+		savedIndex, err = s.convert(records, meta.Index, spool)
+	} else {
+		savedIndex, err = checkSaved(io.NewSectionReader(spool, 0, meta.Size))
+	}
+	if err != nil {
+		return nil, restoreRefused(err)
+	}
+	if savedIndex = max(savedIndex, meta.Index); savedIndex > math.MaxInt64 {
+		return nil, restoreRefused(fmt.Errorf("%w: its index is %d", snapshot.ErrDamaged, savedIndex))
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	index := max(s.consensus.LastIndex(), savedIndex) + restoreGap
+	if err := s.install(spool, index); err != nil {
+		return nil, fmt.Errorf("failed to restore from snapshot: %w", err)
+	}
+	s.logger.Info("restored a snapshot", "id", meta.ID, "saved_at_index", meta.Index, "index", index)
+	return &op.SnapshotReply{QueryMeta: op.QueryMeta{Index: index, KnownLeader: true}}, nil
+}
+
+// checkSaved returns the index of a state in Drover's format. Raft takes a
+// refusal by the store for a fatal error, so a scratch store has its say first.
+func checkSaved(saved io.Reader) (uint64, error) {
+	loaded, err := state.LoadSnapshot(saved)
+	if err != nil {
+		return 0, err
+	}
+	for key := range loaded.RootKeys() {
+		if _, _, err := keywrap.Unwrap(key); err != nil {
+			return 0, fmt.Errorf("root key %q is not usable: %w", key.KeyID, err)
+		}
+	}
+	return loaded.Index(), nil
+}
+
+// convert writes Nomad's records in Drover's format, which alone goes into Raft, and returns their index.
+func (s *Server) convert(records *nomadstate.State, index uint64, to io.Writer) (uint64, error) {
+	for _, table := range records.Indexes {
+		index = max(index, table.Value)
+	}
+	imported, err := state.Import{
+		From: records, Current: s.store.Read(), Index: min(index, math.MaxInt64) + 1, Now: time.Now(), IDSeed: uuid.New(),
+	}.Build()
+	if err != nil {
+		return 0, err
+	}
+	return imported.Index(), imported.Save(to)
+}
+
+// install has every server take the state that was written to spool.
+func (s *Server) install(spool *os.File, index uint64) error {
+	written, err := spool.Stat()
+	if err != nil {
+		return err
+	}
+	marked, size := state.MarkRestored(spool, written.Size(), index)
+	return s.consensus.Restore(&raft.SnapshotMeta{Version: raft.SnapshotVersionMax, Index: index, Size: size}, marked, restoreTimeout)
+}
+
+func restoreRefused(cause error) error {
+	return fmt.Errorf("failed to restore from snapshot, and nothing was changed: %w", cause)
+}
