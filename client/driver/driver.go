@@ -92,6 +92,9 @@ type Fingerprint struct {
 	Attributes map[string]string
 }
 
+// DefaultCgroupParent holds the cgroups of the supervisor's tasks, unless client.cgroup_parent names another.
+const DefaultCgroupParent = "drover.slice"
+
 // RunID names one run. It is never reused, and is a valid file name, such as a UUID.
 type RunID string
 

@@ -15,13 +15,12 @@ import (
 
 const (
 	cgroupMount    = "/sys/fs/cgroup"
-	defaultParent  = "drover.slice"
 	subtreeControl = "cgroup.subtree_control"
 )
 
 // Placement says where on the host a client's runs go.
 type Placement struct {
-	// Parent is the cgroup that holds theirs, from the top of each hierarchy. Empty means defaultParent.
+	// Parent is the cgroup that holds theirs, from the top of each hierarchy. Empty means driver.DefaultCgroupParent.
 	Parent string
 	// Cores are those that runs may share. Empty means all.
 	Cores []uint16
@@ -53,7 +52,7 @@ func (h host) canEnforce(limits driver.Resources) error {
 
 // name chooses a run's cgroups, which do not exist yet.
 func (h host) name(parent string, id driver.RunID) (holder cgroup, _ limiters) {
-	parent = cmp.Or(parent, defaultParent)
+	parent = cmp.Or(parent, driver.DefaultCgroupParent)
 	holder = h.holder.below(parent).name(id)
 	in := func(h hierarchy) cgroup { return cgroup(h.below(parent).below(filepath.Base(holder.Path))) }
 	return holder, limiters{Memory: in(h.memory), CPU: in(h.cpu), Cpuset: in(h.cpuset)}

@@ -136,7 +136,7 @@ func (e Env) addNames(alloc *model.Allocation, task *model.Task) {
 		"NAMESPACE":      alloc.Namespace,
 		"REGION":         e.host.Region,
 		"DC":             e.host.Node.Datacenter,
-		"PARENT_CGROUP":  cmp.Or(e.host.Node.CgroupParent, "nomad.slice"),
+		"PARENT_CGROUP":  cmp.Or(e.host.Node.CgroupParent, driver.DefaultCgroupParent),
 	} {
 		if value != "" {
 			e.Vars["NOMAD_"+name] = value

@@ -25,8 +25,9 @@ func TestReferences(t *testing.T) {
 	}
 	env := New(host, alloc, task, allocdir.New("/allocs", "id").Task("t"), driver.HostRoot, Extras{})
 	for text, want := range map[string]string{
-		"${B}":                                   "${A} dc1 /home/x ${VAULT_TOKEN}",
-		"${NOMAD_ALLOC_INDEX} ${NOMAD_TASK_DIR}": "3 /allocs/id/t/local",
+		"${B}":                                        "${A} dc1 /home/x ${VAULT_TOKEN}",
+		"${NOMAD_ALLOC_INDEX} ${NOMAD_TASK_DIR}":      "3 /allocs/id/t/local",
+		"${NOMAD_PARENT_CGROUP}":                      "drover.slice",
 		"${NOMAD_PORT_a_b} ${NOMAD_HOST_ADDR_a-b}":    "80 [::1]:20000",
 		`${env["A"]} ${attr.kernel.name} $${A} %%{x}`: "a linux ${A} %{x}",
 	} {
@@ -36,4 +37,14 @@ func TestReferences(t *testing.T) {
 	}
 	_, err := env.Config(model.FreeForm{"args": []string{"${meta.nope}"}})
 	must.ErrorContains(t, err, `"meta.nope"`)
+}
+
+func TestRehearse(t *testing.T) {
+	resolved, withExpressions := Rehearse(model.FreeForm{
+		"names": []any{`${attr["a.b"]}${ NOMAD_PORT_a-b }`, "$${a + b}"}, "size": 2,
+		"nested": []map[string]any{{"k": `${upper(A)}`}},
+	})
+	must.Eq[any](t, []any{"11", "${a + b}"}, resolved["names"])
+	must.Eq(t, 2, resolved["size"])
+	must.Eq(t, []string{"nested"}, withExpressions)
 }
