@@ -47,6 +47,7 @@ func expectVolumesToWork(t *testing.T, server, client *harness.Agent) {
 
 	alloc := server.WaitForAllocs("db", "running", 1)[0]
 	must.StrContains(t, client.Run("volume", "status", made.ID[:6]), alloc.ID[:8])
+	must.StrContains(t, client.Run("status", made.ID[:8]), made.HostPath) // through search
 	must.StrContains(t, client.Command("volume", "delete", "-type=host", made.ID).Expect(1).Stderr(), "in use by allocations")
 	must.StrContains(t, client.Run("volume", "claim", "list", "-job=other"), "No task group")
 	claim := client.Run("volume", "claim", "list", "-job=db", "-group=group", "-volume-name=data", "-t", "{{range .}}{{.ID}}{{end}}")

@@ -127,3 +127,14 @@ func TestOddTaskNamesGetContainersOfTheirOwn(t *testing.T) {
 	must.MapLen(t, 5, names)
 	must.MapContainsKey(t, names, "a_b-id")
 }
+
+// The manual's security page warns of these.
+func TestWhatNeedsNoConsent(t *testing.T) {
+	device := writeFile(t, "", 0o600)
+	p, err := planTask(DefaultConfig(), aSpec(t,
+		`"pid_mode": "host", "ipc_mode": "host", "security_opt": ["apparmor=unconfined"], "devices": [{"host_path": "`+device+`"}]`))
+	must.NoError(t, err)
+	must.True(t, p.host.PidMode.IsHost() && p.host.IpcMode.IsHost())
+	must.Eq(t, []string{"apparmor=unconfined"}, p.host.SecurityOpt)
+	must.Eq(t, device, p.host.Devices[0].PathOnHost)
+}
