@@ -21,6 +21,7 @@ type allocs struct {
 	session *session.Session
 	gc      GCConfig
 	sweep   chan struct{} // asks the collector for a pass
+	recount chan struct{} // says that the reserved cores may have changed
 	running sync.WaitGroup
 
 	// succeedRemote does for a predecessor on another node what await does for one on this.
@@ -41,7 +42,7 @@ type entry struct {
 }
 
 func newAllocs(host runner.Host, store *state.Store, gc GCConfig) *allocs {
-	a := &allocs{host: host, store: store, gc: gc, sweep: make(chan struct{}, 1), entries: map[string]*entry{}}
+	a := &allocs{host: host, store: store, gc: gc, sweep: make(chan struct{}, 1), recount: make(chan struct{}, 1), entries: map[string]*entry{}}
 	a.host.Await = a.await
 	return a
 }
@@ -65,10 +66,12 @@ func (a *allocs) launch(wish lifecycle.Wish, from lifecycle.State) {
 	ctx, detach := context.WithCancel(context.Background())
 	r := runner.New(&a.host, wish, from)
 	a.entries[wish.Alloc.ID] = &entry{runner: r, detach: detach}
+	a.recountCores()
 	a.running.Go(func() { r.Run(ctx) })
 	a.running.Go(func() {
 		select {
 		case <-r.Ended():
+			a.recountCores()
 			a.wakeCollector()
 		case <-ctx.Done():
 		}

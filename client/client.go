@@ -105,6 +105,7 @@ func New(config Config) (*Client, error) {
 	c.running.Go(func() { c.session.Run(ctx) })
 	c.running.Go(func() { c.registrar.Run(ctx) })
 	c.running.Go(func() { c.allocs.keepCollecting(ctx) })
+	c.running.Go(func() { c.allocs.keepSharingCores(ctx) })
 	c.leaveConsul = c.consul.start()
 	followProbes(ctx)
 	return c, nil

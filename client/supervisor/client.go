@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -38,9 +39,10 @@ type Client struct {
 	warm   sync.Once
 	keeper sync.WaitGroup
 
-	mu       sync.Mutex    // guards the two below
+	mu       sync.Mutex    // guards the rest
 	attached chan struct{} // closed while a supervisor answers
 	failure  error         // why the last attempt to attach failed
+	reserved []uint16      // cores, of which each new supervisor is told
 }
 
 // NewClient returns the client of the supervisor in dir, an absolute path that
@@ -99,6 +101,20 @@ func (c *Client) Kill(ctx context.Context, id driver.RunID) error {
 func (c *Client) Release(ctx context.Context, id driver.RunID) error {
 	_, err := c.call(ctx, request{Call: callRelease, ID: id})
 	return err
+}
+
+// KeepOff implements driver.CoreSharer.
+func (c *Client) KeepOff(ctx context.Context, reserved []uint16) {
+	c.mu.Lock()
+	known := slices.Equal(c.reserved, reserved) // several drivers share this client
+	c.reserved = reserved
+	c.mu.Unlock()
+	if known {
+		return
+	}
+	if _, err := c.call(ctx, request{Call: callKeepOff, Reserved: reserved}); err != nil && ctx.Err() == nil {
+		c.logger.Warn("cannot keep tasks off reserved cores", "error", err)
+	}
 }
 
 // call repeats a request until some supervisor answers it. It gives up only on
@@ -178,7 +194,10 @@ func (c *Client) attach() error {
 	defer conn.Close()
 	defer context.AfterFunc(c.life, func() { conn.Close() })()
 
-	_, err = exchange(c.life, conn, request{Call: callAttach})
+	c.mu.Lock()
+	greeting := request{Call: callAttach, Reserved: c.reserved}
+	c.mu.Unlock()
+	_, err = exchange(c.life, conn, greeting)
 	if err == nil {
 		attached, _ := c.state()
 		close(attached)

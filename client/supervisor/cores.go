@@ -4,14 +4,14 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
-	"strconv"
-	"strings"
 
+	"github.com/drover-sched/drover/client/driver"
 	"github.com/drover-sched/drover/internal/model"
 )
 
-// takenCores lists the cores that live runs have to themselves. The caller holds mu.
-func (t *table) takenCores() (taken []uint16) {
+// takenCores lists the cores that live runs, or the tasks of other drivers, have to themselves. The caller holds mu.
+func (t *table) takenCores() []uint16 {
+	taken := slices.Clone(t.reserved)
 	for _, r := range t.runs {
 		if r.life.Err() == nil {
 			taken = append(taken, r.rec.Cores...)
@@ -22,9 +22,21 @@ func (t *table) takenCores() (taken []uint16) {
 
 // shareCores moves the other runs off the cores of one that begins, or back once it has ended. The caller holds mu.
 func (t *table) shareCores(changed *run) {
-	if len(changed.rec.Cores) == 0 {
-		return
+	if len(changed.rec.Cores) > 0 {
+		t.moveSharers()
 	}
+}
+
+// keepOff takes the agent's word on which cores are reserved.
+func (t *table) keepOff(reserved []uint16) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.reserved = reserved
+	t.moveSharers()
+}
+
+// moveSharers puts the runs without cores of their own on the free ones. The caller holds mu.
+func (t *table) moveSharers() {
 	taken := t.takenCores()
 	for _, r := range t.runs {
 		if len(r.rec.Cores) > 0 || r.life.Err() != nil {
@@ -52,22 +64,11 @@ func (r *run) assignCores(taken []uint16) error {
 		}
 		cores = sharedCores(present, r.rec.Pool, taken)
 	}
-	var list []string
-	for _, core := range cores {
-		list = append(list, strconv.Itoa(int(core)))
-	}
-	return cpuset.set("cpuset.cpus", strings.Join(list, ","))
+	return cpuset.set("cpuset.cpus", driver.Cpuset(cores))
 }
 
 // sharedCores keeps, of the cores present, those of the pool that are not taken. A rule that would leave none is waived.
 func sharedCores(present, pool, taken []uint16) []uint16 {
-	for _, unfit := range []func(uint16) bool{
-		func(core uint16) bool { return !slices.Contains(pool, core) },
-		func(core uint16) bool { return slices.Contains(taken, core) },
-	} {
-		if left := slices.DeleteFunc(slices.Clone(present), unfit); len(left) > 0 {
-			present = left
-		}
-	}
-	return present
+	pooled := driver.WithoutCores(present, func(core uint16) bool { return !slices.Contains(pool, core) })
+	return driver.WithoutCores(pooled, func(core uint16) bool { return slices.Contains(taken, core) })
 }

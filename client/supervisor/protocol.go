@@ -86,6 +86,7 @@ const (
 	callKill    call = "kill"
 	callExec    call = "exec" // brings three files; hanging up kills the command
 	callRelease call = "release"
+	callKeepOff call = "keep-off"
 )
 
 type request struct {
@@ -94,6 +95,8 @@ type request struct {
 	ID      driver.RunID
 	Process *Process
 	Signal  syscall.Signal
+	// Reserved are the node's reserved cores, with callAttach and callKeepOff.
+	Reserved []uint16
 }
 
 type reply struct {

@@ -72,7 +72,8 @@ func answer(ctx context.Context, req request, files []*os.File, runs *table) (dr
 			protocolVersion, req.Version)
 	}
 	switch req.Call {
-	case callAttach:
+	case callAttach, callKeepOff:
+		runs.keepOff(req.Reserved)
 		return driver.Run{}, nil
 	case callStart:
 		return runs.start(req.ID, req.Process)

@@ -31,6 +31,7 @@ type table struct {
 	runs     map[driver.RunID]*run
 	starting map[driver.RunID]bool
 	settled  sync.Cond
+	reserved []uint16 // cores, as the agent last said
 }
 
 // loadTable takes over the runs that earlier supervisors recorded in dir.

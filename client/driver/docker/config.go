@@ -43,6 +43,8 @@ type Config struct {
 	// TotalMHz and Cores describe the node, for cpu_hard_limit.
 	TotalMHz int64
 	Cores    int
+	// CorePool lists the cores that tasks may use. Without it, containers are never moved.
+	CorePool []uint16
 }
 
 // Logging chooses the engine's log driver.

@@ -21,7 +21,7 @@ import (
 // Name is what jobs and plugin blocks call the driver.
 const Name = "docker"
 
-// Driver implements driver.Driver, driver.Fetcher and driver.NetworkMaker.
+// Driver implements driver.Driver, driver.Fetcher, driver.CoreSharer and driver.NetworkMaker.
 type Driver struct {
 	config  Config
 	engine  *client.Client
@@ -34,8 +34,11 @@ type Driver struct {
 	end     context.CancelFunc
 	working sync.WaitGroup
 
-	mu      sync.Mutex // guards watched, and orders a new watch before Release and Close
-	watched map[driver.RunID]*run
+	coresChanged chan struct{}
+
+	mu       sync.Mutex // guards the rest, and orders a new watch before Release and Close
+	watched  map[driver.RunID]*run
+	reserved []uint16
 }
 
 // New returns a driver that keeps its records in dir. It needs no engine yet. The caller must Close it.
@@ -47,7 +50,7 @@ func New(config Config, dir string, logger hclog.Logger) (*Driver, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Driver{config: config, engine: engine, logger: logger, watched: map[driver.RunID]*run{}}
+	d := &Driver{config: config, engine: engine, logger: logger, watched: map[driver.RunID]*run{}, coresChanged: make(chan struct{}, 1)}
 	if d.records, err = openRecords(dir); err != nil {
 		return nil, err
 	}
@@ -56,6 +59,9 @@ func New(config Config, dir string, logger hclog.Logger) (*Driver, error) {
 		d.images.hold(id, rec.Image)
 	}
 	d.life, d.end = context.WithCancel(context.Background())
+	if len(config.CorePool) > 0 {
+		d.working.Go(func() { d.shareCores(d.life) })
+	}
 	if config.Enabled && config.GC.Images {
 		d.working.Go(func() { d.images.collect(d.life) })
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/moby/moby/api/types/container"
+
+	"github.com/drover-sched/drover/client/driver"
 )
 
 // The kernel's bounds. Times are in microseconds.
@@ -52,11 +54,7 @@ func (p *planner) planMemory() {
 func (p *planner) planCPU() error {
 	given, host := p.spec.Resources, &p.host
 	host.CPUShares = min(max(given.CPUMHz, minShares), maxShares)
-	var cores []string
-	for _, core := range given.Cores {
-		cores = append(cores, strconv.Itoa(int(core)))
-	}
-	host.CpusetCpus = cmp.Or(p.task.CPUSetCPUs, strings.Join(cores, ","))
+	host.CpusetCpus = cmp.Or(p.task.CPUSetCPUs, driver.Cpuset(given.Cores))
 	period := int64(cmp.Or(p.task.CPUCFSPeriod, defaultPeriod))
 	if period < minPeriod || period > maxPeriod {
 		return badConfig("cpu_cfs_period must be from %d to %d, not %d", minPeriod, maxPeriod, period)

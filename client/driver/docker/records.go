@@ -29,6 +29,8 @@ type record struct {
 
 	Ports         map[string]int
 	AdvertiseIPv6 bool
+	// SharesCores is for a task that has none of its own.
+	SharesCores bool
 }
 
 // records is a directory with one for each run. Nothing waits for the disk: the containers would not survive a crash either.

@@ -31,6 +31,9 @@ type run struct {
 	abandon   context.CancelFunc
 	done      chan struct{}
 	exit      *driver.Exit // set before done is closed, unless the watch was abandoned
+
+	shares bool // it has no cores of its own
+	cpuset string
 }
 
 // inspect returns a run's record and its container, in whatever state. Without either the error is driver.ErrNoRun.
@@ -91,7 +94,9 @@ func (d *Driver) adopt(id driver.RunID, c container.InspectResponse) {
 	}
 	ctx, abandon := context.WithCancel(d.life)
 	r, logs := &run{container: c.ID, abandon: abandon, done: make(chan struct{})}, d.newCollector(id, rec, c)
+	r.shares, r.cpuset = rec.SharesCores, c.HostConfig.CpusetCpus
 	d.watched[id] = r
+	d.reshare()
 	d.working.Go(func() { d.watch(ctx, r, logs) })
 }
 

@@ -34,6 +34,7 @@ func (d *Driver) plan(spec driver.Spec) (*planner, error) {
 func (d *Driver) fetch(ctx context.Context, p *planner, progress driver.Progress) (err error) {
 	spec := p.spec
 	rec := record{Container: p.name, Task: spec.Dir, Logs: spec.Logs, Ports: p.task.PortMap, AdvertiseIPv6: p.task.AdvertiseIPv6}
+	rec.SharesCores = p.host.CpusetCpus == ""
 	rec.Logs.Disabled = rec.Logs.Disabled || d.config.DisableLogCollection
 	if p.task.Load != "" {
 		rec.Image, err = d.images.load(ctx, spec.ID, p.image, spec.Dir, p.task.Load)
