@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/http"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -48,10 +49,17 @@ func tokenFlag(t *testing.T, a *harness.Agent, name, rules string) (flag string)
 
 func TestMigrateCheckReadsNomad(t *testing.T) {
 	t.Parallel()
-	a := harness.New(t, harness.Options{Server: true, Client: true, Binary: harness.Stock(t), Config: "acl { enabled = true }"})
+	a := harness.New(t, harness.Options{Server: true, Binary: harness.Stock(t), Config: "acl { enabled = true }"})
 	a.Launch()
 	a.Bootstrap()
-	a.WaitReady()
+	// A client that Nomad refuses for want of a root key waits long before it tries again.
+	harness.WaitForText(t, "active", func() string {
+		_, keys := a.HTTP(http.MethodGet, "/v1/operator/keyring/keys", "")
+		return keys
+	})
+	client := harness.New(t, harness.Options{Client: true, Join: []string{a.RPCAddr}, Binary: a.Binary, Config: a.Config})
+	client.UseToken(a.Token)
+	client.Start()
 	_, err := a.API.Namespaces().Register(&api.Namespace{Name: "team"}, nil)
 	must.NoError(t, err)
 

@@ -32,7 +32,7 @@ func waitForVolume(t *testing.T, a *harness.Agent, name string) (volume *api.Hos
 				return err
 			}
 		}
-		return fmt.Errorf("there are %d volumes, and the error %v", len(all), err)
+		return fmt.Errorf("there are %d volumes, and the error %w", len(all), err)
 	})
 	return volume
 }

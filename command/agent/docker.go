@@ -19,7 +19,7 @@ func (a *agent) addDocker(to *client.Config, c *config.Config, logger hclog.Logg
 	}
 	settings := dockerConfig(from)
 	settings.Enabled = driverAllowed(c, docker.Name)
-	settings.TotalMHz, settings.Cores = int64(to.Node.NodeResources.TotalMHz()), int(to.Node.NodeResources.Cpu.TotalCpuCores)
+	settings.TotalMHz, settings.Cores = to.Node.NodeResources.TotalMHz(), int(to.Node.NodeResources.Cpu.TotalCpuCores)
 	settings.CorePool = to.Node.NodeResources.Cpu.ReservableCpuCores
 	d, err := docker.New(settings, filepath.Join(to.StateDir, docker.Name), logger.Named(docker.Name))
 	if err != nil {
