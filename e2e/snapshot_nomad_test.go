@@ -97,7 +97,15 @@ func (c *changeOver) populate(name string) string {
 	must.NoError(t, err)
 	der, err := x509.MarshalPKIXPublicKey(&key.PublicKey)
 	must.NoError(t, err)
-	_, _, _ = der, pem.Block{}, time.Hour //AUTH
+	_, _, err = a.API.ACLAuthMethods().Create(&api.ACLAuthMethod{
+		Name: name, Type: "JWT", TokenLocality: "local", MaxTokenTTL: time.Hour,
+		Config: &api.ACLAuthMethodConfig{
+			JWTValidationPubKeys: []string{string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der}))},
+			BoundAudiences:       []string{name}, ExpirationLeeway: time.Minute, ClaimMappings: map[string]string{"a": "b"},
+		},
+	}, nil)
+	must.NoError(t, err)
+	a.Run("acl", "binding-rule", "create", "-auth-method", name, "-bind-type", "role", "-bind-name", name)
 	a.Run("operator", "root", "keyring", "rotate", "-now")
 	return token
 }
@@ -139,9 +147,11 @@ func (c *changeOver) view(names ...string) map[string]string {
 		viewOf[api.NodePool](c, seen, "/v1/node/pool/"+name)
 		viewOf[api.Variable](c, seen, "/v1/var/shared?namespace="+name)
 		viewOf[api.ACLPolicy](c, seen, "/v1/acl/policy/"+name)
+		viewOf[api.ACLAuthMethod](c, seen, "/v1/acl/auth-method/"+name)
 		viewOf[api.Job](c, seen, "/v1/job/cron-"+name)
 		viewOf[api.JobSubmission](c, seen, "/v1/job/cron-"+name+"/submission?version=0")
 	}
+	viewOf[[]*api.ACLBindingRuleListStub](c, seen, "/v1/acl/binding-rules")
 	viewOf[[]*api.ACLRoleListStub](c, seen, "/v1/acl/roles")
 	viewOf[[]struct{ AccessorID, Type, Hash string }](c, seen, "/v1/acl/tokens")
 	viewOf[[]*api.ScalingPolicyListStub](c, seen, "/v1/scaling/policies")

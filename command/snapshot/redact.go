@@ -18,7 +18,7 @@ var redactCommand = cmd.Command{
 	Name: "operator snapshot redact", Synopsis: "Take the root keys' secret parts out of a snapshot",
 	Usage: "<file>", Args: cmd.Args{Min: 1, Max: 1},
 	Help: "It replaces the file, which may be in Drover's format or Nomad's, with one whose variables cannot be decrypted, " +
-		"and which cannot be restored. ACL tokens, the nodes' secrets and all that is in jobs stay readable.",
+		"and which cannot be restored. The secrets of ACL tokens, auth methods and nodes, and all that is in jobs, stay readable.",
 	Setup: func(*cmd.Flags) cmd.Run { return redact },
 }
 

@@ -111,6 +111,7 @@ func TestObstacles(t *testing.T) {
 		"a CSI volume":             {func(s *State) { s.CSIVolumes = []*Named{{Namespace: "team", ID: "db"}} }, `CSI volume "db" in namespace "team"`},
 		"a quota":                  {func(s *State) { s.Namespaces[1].Quota = "q" }, `namespace "team": quota`},
 		"a policy":                 {func(s *State) { s.ACLPolicies[0].Rules = "{{" }, `ACL policy "read"`},
+		"an OIDC method":           {func(s *State) { s.ACLAuthMethods[0].Type = model.OIDCAuth }, `auth method "jwt"`},
 		"an unknown record":        {func(s *State) { s.Unknown[65] = 2 }, `record type "65"`},
 		"no active key":            {func(s *State) { keyIn(s, model.KeyActive).State = model.KeyInactive }, "no active root key"},
 		"the active key in a KMS":  {func(s *State) { toKMS(keyIn(s, model.KeyActive)) }, `only its keyring provider, "awskms"`},
@@ -127,7 +128,6 @@ func TestObstacles(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := read(t, sample(t))
-			s.ACLAuthMethods = nil
 			c.edit(s)
 			if found := s.Obstacles(); c.want == "" {
 				must.SliceEmpty(t, found)

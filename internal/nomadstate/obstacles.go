@@ -80,7 +80,9 @@ func (s *State) Obstacles() Obstacles {
 		}
 	}
 	for _, method := range s.ACLAuthMethods {
-		found.add(KindAuthMethod, "", method.Name, "Drover does not support auth methods")
+		if method.Type != model.JWTAuth {
+			found.add(KindAuthMethod, "", method.Name, "Drover cannot log users in with a method of type %s", method.Type)
+		}
 	}
 	for _, code := range slices.Sorted(maps.Keys(s.Unknown)) {
 		found.add(KindRecordType, "", fmt.Sprint(code), "Nomad 1.11 Community Edition has no such type, and the snapshot has %d of it", s.Unknown[code])

@@ -54,8 +54,8 @@ func recordTypes() []recordType {
 		plain(11, "ACLPolicy", func(s *State) *[]*model.ACLPolicy { return &s.ACLPolicies }),
 		plain(25, "ACLRole", func(s *State) *[]*model.ACLRole { return &s.ACLRoles }),
 		plain(12, "ACLToken", func(s *State) *[]*model.ACLToken { return &s.ACLTokens }),
-		plain(26, "ACLAuthMethod", func(s *State) *[]*Named { return &s.ACLAuthMethods }),
-		plain(27, "ACLBindingRule", func(s *State) *[]*Named { return &s.ACLBindingRules }),
+		plain(26, "ACLAuthMethod", func(s *State) *[]*model.ACLAuthMethod { return &s.ACLAuthMethods }),
+		plain(27, "ACLBindingRule", func(s *State) *[]*model.ACLBindingRule { return &s.ACLBindingRules }),
 		retired(5), retired(8), retired(15),
 	}
 }

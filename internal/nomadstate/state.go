@@ -45,8 +45,8 @@ type State struct {
 	ACLPolicies     []*model.ACLPolicy
 	ACLRoles        []*model.ACLRole
 	ACLTokens       []*model.ACLToken
-	ACLAuthMethods  []*Named
-	ACLBindingRules []*Named
+	ACLAuthMethods  []*model.ACLAuthMethod
+	ACLBindingRules []*model.ACLBindingRule
 
 	// Unknown counts the records of other types, such as those of Nomad Enterprise.
 	Unknown map[byte]int

@@ -47,6 +47,8 @@ func crossings() []crossing {
 		asItIs(aclPolicyTable, func(s *nomads) *[]*model.ACLPolicy { return &s.ACLPolicies }),
 		asItIs(aclRoleTable, func(s *nomads) *[]*model.ACLRole { return &s.ACLRoles }),
 		asItIs(aclTokenTable, func(s *nomads) *[]*model.ACLToken { return &s.ACLTokens }),
+		asItIs(authMethodTable, func(s *nomads) *[]*model.ACLAuthMethod { return &s.ACLAuthMethods }),
+		asItIs(bindingRuleTable, func(s *nomads) *[]*model.ACLBindingRule { return &s.ACLBindingRules }),
 		{oneTimeTokenTable, notIn, notOut}, // Nomad does not save them
 		{aclBootstrapTable, (*importer).aclBootstrap, exportACLBootstrap},
 	}

@@ -23,7 +23,6 @@ func nomadSample(t testing.TB) *nomadstate.State {
 	defer file.Close()
 	records, _, err := nomadstate.ReadArchive(file)
 	must.NoError(t, err)
-	records.ACLAuthMethods = nil
 	return records
 }
 

@@ -77,7 +77,7 @@ func lists(meta snapshot.Meta, s *nomadstate.State, filter *bexpr.Evaluator) map
 		"SnapshotMeta": []snapshot.Meta{meta},
 		"Indexes":      matching(nil, s.Indexes),
 
-		"ACLAuthMethods":       matching(filter, s.ACLAuthMethods),
+		"ACLAuthMethods":       matching(filter, each(s.ACLAuthMethods, (*model.ACLAuthMethod).Redacted)),
 		"ACLBindingRules":      matching(filter, s.ACLBindingRules),
 		"ACLPolicies":          matching(filter, s.ACLPolicies),
 		"ACLRoles":             matching(filter, s.ACLRoles),
