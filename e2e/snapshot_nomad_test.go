@@ -179,7 +179,7 @@ func (c *changeOver) swap(binary string, names []string, saveFlags ...string) {
 	a.Run("operator", "snapshot", "restore", "swap.snap")
 	a.UseToken(token)
 	for path, after := range c.view(names...) {
-		test.Eq(c.t, before[path], after, must.Sprint(path))
+		test.Eq(c.t, before[path], after, test.Sprint(path))
 	}
 	code, _ := a.HTTP(http.MethodPost, "/v1/acl/bootstrap", "")
 	must.Eq(c.t, http.StatusBadRequest, code)
