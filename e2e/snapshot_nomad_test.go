@@ -29,6 +29,8 @@ type changeOver struct {
 	clients []*harness.Agent
 	tasks   []*witness
 	words   int
+
+	nomadsDiff string // Nomad finds any job with a scaling policy edited, even one that never left it
 }
 
 // witness is a running task that renders a variable, and has printed its identity.
@@ -61,15 +63,15 @@ func (c *changeOver) runWitness(id string, client *harness.Agent) {
 	w := &witness{job: job, alloc: c.server.RunJob(job), client: client}
 	w.pid = client.PID(w.alloc)
 	harness.WaitForText(c.t, "\n", func() string { w.identity = c.server.Stdout(w.alloc); return w.identity })
-	c.waitUntilStable(id, 0)
+	c.waitUntilDeployed(id, 0)
 	c.tasks = append(c.tasks, w)
 }
 
-func (c *changeOver) waitUntilStable(id string, version uint64) {
-	harness.Eventually(c.t, id+" is stable", func() error {
-		job, _, err := c.server.API.Jobs().Info(id, nil)
-		if err == nil && (*job.Version != version || !*job.Stable) {
-			return fmt.Errorf("version %d is stable: %v", *job.Version, *job.Stable)
+func (c *changeOver) waitUntilDeployed(id string, version uint64) {
+	harness.Eventually(c.t, id+" is deployed", func() error {
+		d, _, err := c.server.API.Jobs().LatestDeployment(id, nil)
+		if err == nil && (d == nil || d.JobVersion != version || d.Status != api.DeploymentStatusSuccessful) {
+			return fmt.Errorf("its latest deployment is %+v", d)
 		}
 		return err
 	})
@@ -133,6 +135,7 @@ func (c *changeOver) view(names ...string) map[string]string {
 			Summary map[string]api.TaskGroupSummary
 		}](c, seen, job+"/summary")
 		viewOf[[]*api.ServiceRegistration](c, seen, "/v1/service/"+*w.job.ID)
+		viewOf[[]*api.ScalingPolicyListStub](c, seen, "/v1/scaling/policies?job="+*w.job.ID)
 		viewOf[api.Evaluation](c, seen, "/v1/evaluation/"+w.alloc.EvalID)
 		viewOf[struct {
 			ClientStatus, DeploymentID string
@@ -154,7 +157,6 @@ func (c *changeOver) view(names ...string) map[string]string {
 	viewOf[[]*api.ACLBindingRuleListStub](c, seen, "/v1/acl/binding-rules")
 	viewOf[[]*api.ACLRoleListStub](c, seen, "/v1/acl/roles")
 	viewOf[[]struct{ AccessorID, Type, Hash string }](c, seen, "/v1/acl/tokens")
-	viewOf[[]*api.ScalingPolicyListStub](c, seen, "/v1/scaling/policies")
 	viewOf[[]*api.HostVolumeStub](c, seen, "/v1/volumes?type=host")
 	viewOf[[]*api.RootKeyMeta](c, seen, "/v1/operator/keyring/keys")
 	viewOf[struct{ Keys []struct{ Kid, N string } }](c, seen, "/.well-known/jwks.json")
@@ -176,6 +178,7 @@ func (c *changeOver) swap(binary string, names []string, saveFlags ...string) {
 	a.UseToken("")
 	a.Launch()
 	a.Bootstrap()
+	setVariable(c.t, a, "secret", "value") // waits for the first key, which Nomad would otherwise add to the restored ones
 	a.Run("operator", "snapshot", "restore", "swap.snap")
 	a.UseToken(token)
 	for path, after := range c.view(names...) {
@@ -202,15 +205,26 @@ func (c *changeOver) evaluate(jobID string) {
 	})
 }
 
+// resubmission returns what submitting a witness's job again would change.
+func (c *changeOver) resubmission(w *witness) string {
+	plan, _, err := c.server.API.Jobs().Plan(w.job, true, nil)
+	must.NoError(c.t, err)
+	diff, err := json.Marshal([]any{plan.Diff.Type, plan.Diff.Fields, plan.Diff.Objects, plan.Diff.TaskGroups})
+	must.NoError(c.t, err)
+	return string(diff)
+}
+
 // expectUntouched has the new server evaluate each witness's job, and its task follow a variable.
 func (c *changeOver) expectUntouched() {
 	c.words++
 	word := fmt.Sprint("word ", c.words)
 	for _, w := range c.tasks {
 		c.expectAccess(w.identity, "/v1/var/nomad/jobs/"+*w.job.ID)
-		plan, _, err := c.server.API.Jobs().Plan(w.job, true, nil)
-		must.NoError(c.t, err)
-		must.Eq(c.t, "None", plan.Diff.Type)
+		if diff := c.resubmission(w); c.server.Binary == "" {
+			must.StrNotContains(c.t, diff, "Edited")
+		} else {
+			must.Eq(c.t, c.nomadsDiff, diff)
+		}
 		c.evaluate(*w.job.ID)
 		setVariable(c.t, c.server, "nomad/jobs/"+*w.job.ID, word)
 	}
@@ -240,7 +254,7 @@ func (c *changeOver) blocked(id string) (release func()) {
 	return func() {
 		c.clients[1].Run("node", "meta", "apply", id+"=yes")
 		c.server.WaitForAllocs(id, api.AllocClientStatusRunning, 1)
-		c.waitUntilStable(id, 0)
+		c.waitUntilDeployed(id, 0)
 	}
 }
 
@@ -251,8 +265,9 @@ func TestServersChangeOverFromNomadAndBack(t *testing.T) {
 	c.clients = []*harness.Agent{securedClient(t, c.server, harness.Stock(t)), securedClient(t, c.server, "")}
 	c.runWitness("nomads-on-nomad", c.clients[0])
 	c.runWitness("nomads-on-drover", c.clients[1])
+	c.nomadsDiff = c.resubmission(c.tasks[0])
 	c.server.Run("job", "scale", "-detach", "nomads-on-nomad", "1")
-	c.waitUntilStable("nomads-on-nomad", 1)
+	c.waitUntilDeployed("nomads-on-nomad", 1)
 	nomadsReader, release := c.populate("first"), c.blocked("nomads")
 
 	c.swap("", []string{"first"})
@@ -262,7 +277,7 @@ func TestServersChangeOverFromNomadAndBack(t *testing.T) {
 	c.runWitness("drovers-on-nomad", c.clients[0])
 	c.runWitness("drovers-on-drover", c.clients[1])
 	c.server.Run("job", "scale", "-detach", "drovers-on-nomad", "1")
-	c.waitUntilStable("drovers-on-nomad", 1)
+	c.waitUntilDeployed("drovers-on-nomad", 1)
 	droversReader, release := c.populate("second"), c.blocked("drovers")
 	refusal := c.clients[0].Command("operator", "snapshot", "save", "-format=nomad", "lost.snap").Expect(1).Stderr()
 	must.StrContains(t, refusal, "ask a Drover server")
