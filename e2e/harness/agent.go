@@ -18,7 +18,7 @@ type Options struct {
 	Join           []string // a server's peers by gossip address, or a client's servers by RPC address
 	Config         string   // HCL that is merged over the harness's own
 	Binary         string   // in place of the one for its role
-	Args           []string // more of them, which come last
+	ConfigDir      string   // read in place of harness.hcl and test.hcl, to which it may link
 }
 
 // Agent is an agent's directory and ports, and its process while it has one.
@@ -127,7 +127,9 @@ func (a *Agent) Launch() {
 	if a.dev() {
 		args = append(args, "-dev")
 	}
-	args = append(args, a.Args...)
+	if a.ConfigDir != "" {
+		args = []string{"agent", "-config", a.ConfigDir}
+	}
 	path := a.Binary
 	if path == "" && a.Client && !a.Server {
 		path = binary(a.t, "CLIENT")
