@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/hashicorp/nomad/api"
@@ -49,6 +50,7 @@ func TestANodeKeepsItselfFromNomadToDroverAndBack(t *testing.T) {
 		client.Run("node", "meta", "apply", "-unset", "spare", "rack=r1")
 		client.Pipe(dataVolume, "volume", "create", "-detach", "-").Expect(0)
 		client.Pipe(fmt.Sprintf("type = \"host\"\nname = \"old\"\nnode_id = %q\nhost_path = %q", id, t.TempDir()), "volume", "register", "-").Expect(0)
+		client.Pipe(strings.Replace(dataVolume, "data", "scratch", 1), "volume", "create", "-detach", "-").Expect(0)
 		runs := filepath.Join(client.Dir, "runs")
 		server.Register(harness.Batch("once", "echo run >>"+runs))
 		server.WaitForAllocs("once", "complete", 1)
@@ -95,7 +97,9 @@ func TestANodeKeepsItselfFromNomadToDroverAndBack(t *testing.T) {
 
 		// Nomad has no record of a volume that Drover made, until it is registered.
 		client.Pipe("type = \"host\"\nname = \"later\"\nplugin_id = \"mkdir\"", "volume", "create", "-detach", "-").Expect(0)
-		later := waitForVolume(t, server, "later")
+		later, scratch := waitForVolume(t, server, "later"), waitForVolume(t, server, "scratch")
+		client.Run("volume", "delete", "-type=host", scratch.ID)
+		must.DirNotExists(t, scratch.HostPath)
 		client.Run("node", "drain", "-self", "-enable", "-force", "-yes", "-detach")
 		server.WaitForAllocs("db", "complete", 1)
 		server.WaitForAllocs("daemon", "complete", 2)
@@ -110,6 +114,8 @@ func TestANodeKeepsItselfFromNomadToDroverAndBack(t *testing.T) {
 		spec += "capability {\n access_mode = \"single-node-writer\"\n attachment_mode = \"file-system\"\n}"
 		client.Pipe(spec, "volume", "register", "-").Expect(0)
 		server.RunJob(withVolume(harness.Service("cache", "exec sleep 600"), api.VolumeRequest{Source: "later"}))
+		must.MapContainsKey(t, nodeOf(t, client).HostVolumes, "scratch")
+		must.DirExists(t, scratch.HostPath)
 		ran, err := os.ReadFile(runs)
 		must.NoError(t, err)
 		must.Eq(t, "run\n", string(ran))

@@ -2,7 +2,11 @@ package e2e
 
 import (
 	"cmp"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/x509"
 	"encoding/json"
+	"encoding/pem"
 	"fmt"
 	"maps"
 	"net/http"
@@ -15,7 +19,10 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
+	"github.com/go-jose/go-jose/v4"
+	"github.com/go-jose/go-jose/v4/jwt"
 	"github.com/hashicorp/nomad/api"
 	"github.com/shoenig/test/must"
 
@@ -186,6 +193,7 @@ func newRouteWalk(t *testing.T, server, ours, theirs *harness.Agent) *routeWalk 
 		"parameterized": encodeJSON(t, parameterized), "periodic": encodeJSON(t, periodic),
 		"sticky": encodeJSON(t, withVolume(harness.Service("sticky", "exec sleep 600"), api.VolumeRequest{Source: "made", Sticky: true})),
 	}}
+	w.addLogin()
 	spec, err := os.ReadFile("testdata/routes.nomad.hcl")
 	must.NoError(t, err)
 	for _, version := range []string{"1", "2"} {
@@ -195,6 +203,20 @@ func newRouteWalk(t *testing.T, server, ours, theirs *harness.Agent) *routeWalk 
 		w.variables["web"+version] = string(request.Job)
 	}
 	return w
+}
+
+// addLogin sets $jwt to a token to log in with, and $pem to the key that verifies it.
+func (w *routeWalk) addLogin() {
+	key, err := rsa.GenerateKey(rand.Reader, 2048)
+	must.NoError(w.t, err)
+	public, err := x509.MarshalPKIXPublicKey(key.Public())
+	must.NoError(w.t, err)
+	w.variables["pem"] = encodeJSON(w.t, string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: public})))
+	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.RS256, Key: key}, nil)
+	must.NoError(w.t, err)
+	w.variables["jwt"], err = jwt.Signed(signer).Claims(jwt.Claims{Audience: jwt.Audience{"walk"}, IssuedAt: jwt.NewNumericDate(time.Now()),
+		Expiry: jwt.NewNumericDate(time.Now().Add(time.Hour))}).Serialize()
+	must.NoError(w.t, err)
 }
 
 // walkRoutes has a client of each kind under a server, and asks the one that is not of the server's kind.
