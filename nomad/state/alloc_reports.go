@@ -2,13 +2,14 @@ package state
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/op"
 )
 
 // ReportAllocs takes a client's word for what its allocations are doing, and
-// evaluates the jobs that must act on it. Allocations that are unknown are skipped.
+// evaluates the jobs that must act on it. Unknown allocations and overtaken reports are skipped.
 type ReportAllocs struct {
 	NodeID  string
 	Reports []*model.Allocation
@@ -32,6 +33,9 @@ func (c ReportAllocs) apply(tx *Txn) (Done, error) {
 		if old.NodeID != node.ID {
 			return Done{}, op.ErrPermissionDenied
 		}
+		if overtaken(report, old) {
+			continue
+		}
 		alloc := tx.withReport(old, report)
 		tx.writeAlloc(old, alloc)
 
@@ -43,6 +47,24 @@ func (c ReportAllocs) apply(tx *Txn) (Done, error) {
 	}
 	tx.noteReport(node)
 	return Done{}, nil
+}
+
+// overtaken reports whether a later report has been stored, as when this one was held up on a
+// connection that its client has left. The client would not repeat the later one. It goes by
+// the order of the events and not by their times, since a client's clock may be set back.
+func overtaken(report, stored *model.Allocation) bool {
+	for name, task := range report.TaskStates {
+		known := stored.TaskStates[name]
+		if known == nil || len(known.Events) == 0 || len(task.Events) == 0 {
+			continue
+		}
+		last := task.Events[len(task.Events)-1]
+		isLast := func(e *model.TaskEvent) bool { return e.Time == last.Time && e.Type == last.Type }
+		if slices.ContainsFunc(known.Events, isLast) && !isLast(known.Events[len(known.Events)-1]) {
+			return true
+		}
+	}
+	return false
 }
 
 func (tx *Txn) withReport(old, report *model.Allocation) *model.Allocation {
