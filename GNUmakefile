@@ -13,7 +13,7 @@ DIST      ?= dist
 release_tool = go build -C scripts/release -trimpath -buildvcs=false -o ../../bin/release . && bin/release $@ \
 	-version "$(VERSION)" -key "$(RELEASE_KEY)" -dist "$(DIST)" -platforms "$(PLATFORMS)" -channel "$(CHANNEL)" -channel-dir "$(CHANNEL_DIR)"
 
-.PHONY: dev demo docs test upstream-repro lint install release publish promote withdraw help
+.PHONY: dev demo docs test sim replay fuzz upstream-repro lint install release publish promote withdraw help
 
 dev: ## Build bin/nomad
 	go build -trimpath -buildvcs=false -ldflags "$(LDFLAGS)" -o bin/nomad .
@@ -32,6 +32,21 @@ upstream-repro: ## Show the four faults on NOMAD_STOCK_BIN and on Drover, side b
 
 docs: ## Rewrite the tables of docs/compatibility.md
 	go test ./command ./command/agent/config ./internal/httpapi ./internal/model -run TestTheCompatibilityPage -update
+
+SEED      ?= 1
+HISTORIES ?= 100000
+FUZZTIME  ?= 5m
+
+sim: ## Simulate HISTORIES histories of faults, from SEED on
+	go test -count=1 -timeout 0 -v ./sim -run TestHistories -first $(SEED) -histories $(HISTORIES)
+
+replay: ## Run the history of one SEED again, with the agents' logs
+	go test -count=1 ./sim -run TestHistories -first $(SEED) -histories 1 -tries 50 -agents
+
+fuzz: ## Fuzz each parser and decoder for FUZZTIME
+	grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z0-9_]*' . | sort | while IFS=': ' read -r file _ name; do \
+		go test "$$(dirname "$$file")" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) $(FUZZFLAGS) </dev/null || exit; \
+	done
 
 lint: ## Run golangci-lint 2.12 and go vet
 	golangci-lint run ./...

@@ -48,6 +48,9 @@ func (c *Client) dial(ctx context.Context, addr string) (session.Conn, error) {
 	if addr == localAddr {
 		return localConn{c.config.Local}, nil
 	}
+	if c.config.Dial != nil {
+		return c.config.Dial(ctx, addr)
+	}
 	return wire.Dialer{TLS: c.config.TLS, Handler: c.Handler(), Logger: c.config.Logger}.Dial(ctx, addr)
 }
 

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"context"
 	"crypto/tls"
 	"net/http"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/drover-sched/drover/client/chroot"
 	"github.com/drover-sched/drover/client/driver"
 	"github.com/drover-sched/drover/client/network"
+	"github.com/drover-sched/drover/client/session"
 	"github.com/drover-sched/drover/client/setup"
 	"github.com/drover-sched/drover/client/template"
 	"github.com/drover-sched/drover/client/vault"
@@ -46,6 +48,10 @@ type Config struct {
 	IntroToken model.Credential
 	// API is the agent's HTTP API, for what tasks ask in their own name. It may be called before New returns.
 	API http.Handler
+	// NoAPISocket keeps API for templates, and opens no socket to it for tasks.
+	NoAPISocket bool
+	// Dial, if set, stands in for the network between the client and Servers.
+	Dial func(ctx context.Context, addr string) (session.Conn, error)
 
 	// EnvDenylist names the variables that tasks do not inherit. Nil means taskenv.DefaultDenylist.
 	EnvDenylist    []string

@@ -13,6 +13,9 @@ func (c *Client) steps() []setup.Step {
 		Sign: c.signIdentity, Variable: c.readVariable, API: c.config.API, Guard: c, Vaults: c.config.Vaults,
 		ConsulToken: c.consul.catalogue.Logins.Token,
 	}
+	if c.config.NoAPISocket {
+		workloads.API = nil
+	}
 	return []setup.Step{
 		setup.Directories,
 		c.networks.Step,

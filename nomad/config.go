@@ -3,6 +3,7 @@ package nomad
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"net"
 	"runtime"
 	"time"
 
@@ -74,6 +75,8 @@ type Config struct {
 type RPCConfig struct {
 	Bind      string // host:port
 	Advertise string // host:port; if empty, what Bind came to
+	// Listen, if set, stands in for net.Listen.
+	Listen func(network, addr string) (net.Listener, error)
 
 	HandshakeTimeout time.Duration // 0 for none
 	MaxConnsPerHost  int           // 0 for no limit

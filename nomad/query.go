@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"time"
 
 	"github.com/hashicorp/go-bexpr"
 
+	"github.com/drover-sched/drover/internal/chance"
 	"github.com/drover-sched/drover/internal/op"
 	"github.com/drover-sched/drover/internal/uuid"
 	"github.com/drover-sched/drover/nomad/state"
@@ -33,7 +33,7 @@ func handleRead[Req op.Query, Reply any, P queried[Reply]](
 ) {
 	op.Handle(&s.handlers, o, func(ctx context.Context, req Req) (*Reply, error) {
 		q := req.Options()
-		waiting, cancel := context.WithTimeout(ctx, q.Wait()+rand.N(q.Wait()/16+1))
+		waiting, cancel := context.WithTimeout(ctx, q.Wait()+chance.Below(q.Wait()/16+1))
 		defer cancel()
 		for now := s.store.Watch(); ; {
 			reply, err := answer(ctx, now, req)

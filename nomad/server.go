@@ -53,7 +53,11 @@ type Server struct {
 
 // New starts a server. It does not wait for a leader.
 func New(config Config) (*Server, error) {
-	ln, err := net.Listen("tcp", config.RPC.Bind)
+	listen := net.Listen
+	if config.RPC.Listen != nil {
+		listen = config.RPC.Listen
+	}
+	ln, err := listen("tcp", config.RPC.Bind)
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the RPC port: %w", err)
 	}
@@ -139,6 +143,9 @@ func (s *Server) addHandlers() {
 	s.handleStatus()
 	s.handleQuorum()
 }
+
+// Store returns this server's copy of the state, for reading.
+func (s *Server) Store() *state.Store { return s.store }
 
 // RPCAddr returns the address at which clients reach this server.
 func (s *Server) RPCAddr() string { return s.config.RPC.Advertise }

@@ -2,9 +2,10 @@ package session
 
 import (
 	"cmp"
-	"math/rand/v2"
 	"slices"
 	"sync"
+
+	"github.com/drover-sched/drover/internal/chance"
 )
 
 // Servers returns the addresses that the session tries, in order of name.
@@ -63,7 +64,7 @@ func (l *serverList) inTurn() []string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	all := l.all()
-	rand.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+	chance.New().Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
 	slices.SortStableFunc(all, func(a, b string) int {
 		return cmp.Compare(slices.Index(l.failures, a), slices.Index(l.failures, b))
 	})

@@ -12,13 +12,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/drover-sched/drover/internal/chance"
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/op"
 )
@@ -190,7 +190,7 @@ type outage struct {
 // retryPause grows with the outage, so that being late adds at most a tenth to it.
 func retryPause(outage time.Duration) time.Duration {
 	pause := min(max(outage/10, minRetry), maxRetry)
-	return pause - rand.N(pause/2)
+	return pause - chance.Below(pause/2)
 }
 
 // Stats returns how the session stands.

@@ -3,7 +3,6 @@ package template
 import (
 	"bytes"
 	"context"
-	"math/rand/v2"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -15,6 +14,7 @@ import (
 	"github.com/drover-sched/drover/client/allocdir"
 	"github.com/drover-sched/drover/client/lifecycle"
 	"github.com/drover-sched/drover/client/setup"
+	"github.com/drover-sched/drover/internal/chance"
 	"github.com/drover-sched/drover/internal/model"
 )
 
@@ -163,7 +163,7 @@ func (r *renderer) write(ctx context.Context, templates []*template) error {
 			actions, splay = append(actions, t.action), max(splay, t.spec.Splay)
 		}
 	}
-	return r.task.Change(ctx, actions, rand.N(max(splay, 1)), func() error {
+	return r.task.Change(ctx, actions, chance.Below(max(splay, 1)), func() error {
 		for _, t := range templates {
 			if err := t.destination.Replace(t.output, t.mode, allocdir.Owner{UID: idOf(t.spec.Uid), GID: idOf(t.spec.Gid)}); err != nil {
 				return t.blame(err)

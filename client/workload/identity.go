@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"sync"
@@ -17,6 +16,7 @@ import (
 	"github.com/drover-sched/drover/client/driver"
 	"github.com/drover-sched/drover/client/lifecycle"
 	"github.com/drover-sched/drover/client/setup"
+	"github.com/drover-sched/drover/internal/chance"
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/op"
 )
@@ -181,7 +181,7 @@ func (id *identity) keepRenewing(ctx context.Context) {
 		owed = []lifecycle.Action{{Mode: mode, Signal: id.spec.ChangeSignal, Reason: "Identity[" + id.spec.Name + "]: new Identity token acquired"}}
 	}
 	for {
-		due := expiryOf(id.current()).Add(-id.spec.TTL/2 - rand.N(id.spec.TTL/10+1))
+		due := expiryOf(id.current()).Add(-id.spec.TTL/2 - chance.Below(id.spec.TTL/10+1))
 		select {
 		case <-time.After(max(time.Until(due), minRenewalPause)):
 		case <-ctx.Done():

@@ -4,13 +4,13 @@ package heartbeat
 
 import (
 	"context"
-	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/drover-sched/drover/internal/chance"
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/telemetry"
 	"github.com/drover-sched/drover/nomad/state"
@@ -67,7 +67,7 @@ func (t *Tracker) Heard(nodeID string) (ttl time.Duration, nodes int) {
 	defer t.mu.Unlock()
 	t.expired = slices.DeleteFunc(t.expired, func(id string) bool { return id == nodeID })
 	ttl = max(t.config.MinTTL, time.Duration(float64(len(t.timers))/t.config.MaxPerSecond*float64(time.Second)), time.Millisecond)
-	ttl += rand.N(ttl)
+	ttl += chance.Below(ttl)
 	t.arm(nodeID, ttl+t.config.Grace)
 	return ttl, len(t.timers)
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/memberlist"
 	"github.com/hashicorp/serf/serf"
 )
 
@@ -20,6 +21,8 @@ import (
 type Config struct {
 	Bind      string // host:port
 	Advertise string // host:port; if empty, what Bind came to
+	// Transport, if set, stands in for the port.
+	Transport memberlist.Transport
 
 	// Key encrypts gossip, unless the directory has a keyring already.
 	Key []byte
@@ -96,7 +99,7 @@ func setAddresses(s *serf.Config, config Config) error {
 		return fmt.Errorf("bad gossip address: %w", err)
 	}
 	m := s.MemberlistConfig
-	m.BindAddr, m.BindPort = bind.IP.String(), bind.Port
+	m.BindAddr, m.BindPort, m.Transport = bind.IP.String(), bind.Port, config.Transport
 	if config.Advertise == "" {
 		return nil
 	}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"math/rand/v2"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/drover-sched/drover/internal/chance"
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/op"
 	"github.com/drover-sched/drover/internal/uuid"
@@ -112,7 +112,7 @@ func retryOf(failed *model.Evaluation, cause error, now time.Time) *model.Evalua
 	retry := &model.Evaluation{
 		ID: uuid.New(), Namespace: failed.Namespace, JobID: failed.JobID, JobModifyIndex: failed.JobModifyIndex,
 		Priority: failed.Priority, Type: failed.Type,
-		TriggeredBy: model.TriggerFailedFollowUp, Status: model.EvalPending, WaitUntil: now.Add(time.Minute + rand.N(5*time.Minute)),
+		TriggeredBy: model.TriggerFailedFollowUp, Status: model.EvalPending, WaitUntil: now.Add(time.Minute + chance.Below(5*time.Minute)),
 	}
 	if errors.Is(cause, errConflicts) {
 		retry.TriggeredBy, retry.Status, retry.WaitUntil = model.TriggerMaxPlanAttempts, model.EvalBlocked, now.Add(conflictPause)
@@ -172,7 +172,7 @@ func (p *Planner) Plan(now *state.Reader, eval *model.Evaluation) (plan *model.P
 		began := time.Now()
 		plan = scheduler.Schedule(scheduler.Pass{
 			State: now, Fleet: p.fleetAt(now), Eval: eval, Now: began,
-			Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())), NewID: uuid.New,
+			Rand: chance.New(), NewID: uuid.New,
 		})
 		shareTime(plan, time.Since(began))
 		return nil
