@@ -92,11 +92,14 @@ func (c *changeover) settled() (allocs []*api.Allocation) {
 	harness.Eventually(c.t, "the shop has settled", func() error {
 		allocs = first.WaitForAllocs("shop", "running", 2)
 		services, _, err := first.API.Services().Get("shop", nil)
+		if err != nil {
+			return err
+		}
 		for _, alloc := range allocs {
 			healthy := alloc.DeploymentStatus != nil && alloc.DeploymentStatus.Healthy != nil && *alloc.DeploymentStatus.Healthy
 			listed := slices.ContainsFunc(services, func(s *api.ServiceRegistration) bool { return s.AllocID == alloc.ID })
 			if !healthy || !listed || alloc.DesiredStatus != api.AllocDesiredStatusRun {
-				return fmt.Errorf("%s is healthy: %t, listed: %t, and to %s: %v", alloc.ID, healthy, listed, alloc.DesiredStatus, err)
+				return fmt.Errorf("%s is healthy: %t, listed: %t, and to %s", alloc.ID, healthy, listed, alloc.DesiredStatus)
 			}
 		}
 		return nil
