@@ -63,7 +63,9 @@ func New(config Config) (*Client, error) {
 	}
 	probes := slices.Clone(config.Probes)
 	for _, d := range config.Drivers {
-		probes = append(probes, driverProbe(d))
+		if !slices.Contains(config.UnlistedDrivers, d.Traits().Name) {
+			probes = append(probes, driverProbe(d))
+		}
 	}
 	if c.consul = newConsulKeeper(c); config.Consul.Fingerprint {
 		probes = append(probes, c.consul.probe())

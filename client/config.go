@@ -37,6 +37,8 @@ type Config struct {
 	Node *model.Node
 	// Drivers stay the caller's, to be closed after Shutdown.
 	Drivers []driver.Driver
+	// UnlistedDrivers are those among them that the node does not report. They only see to the tasks that they already have.
+	UnlistedDrivers []string
 	// Probes describe what the drivers do not.
 	Probes []Probe
 

@@ -25,9 +25,9 @@ func withModes(resources *model.NodeResources, out, in []string) *model.NodeReso
 	changed := *cmp.Or(resources, &model.NodeResources{})
 	changed.Networks = slices.DeleteFunc(slices.Clone(changed.Networks), func(n *model.NetworkResource) bool { return slices.Contains(out, n.Mode) })
 	changed.NodeNetworks = slices.DeleteFunc(slices.Clone(changed.NodeNetworks), func(n *model.NodeNetworkResource) bool { return slices.Contains(out, n.Mode) })
-	for _, mode := range in {
-		changed.Networks = append(changed.Networks, &model.NetworkResource{Mode: mode})
-		changed.NodeNetworks = append(changed.NodeNetworks, &model.NodeNetworkResource{Mode: mode})
+	for i, mode := range in { // before the host's, as Nomad lists them
+		changed.Networks = slices.Insert(changed.Networks, i, &model.NetworkResource{Mode: mode})
+		changed.NodeNetworks = slices.Insert(changed.NodeNetworks, i, &model.NodeNetworkResource{Mode: mode})
 	}
 	return &changed
 }

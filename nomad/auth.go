@@ -27,6 +27,14 @@ type principal struct {
 	identity *keyring.Identity
 }
 
+// accessorID names the caller's ACL token, or is empty if it has none.
+func (p principal) accessorID() string {
+	if p.token == nil {
+		return ""
+	}
+	return p.token.AccessorID
+}
+
 type principalKey struct{}
 
 func withPrincipal(ctx context.Context, p principal) context.Context {

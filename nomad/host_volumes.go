@@ -56,6 +56,7 @@ func listHostVolumes(ctx context.Context, now *state.Reader, req *op.HostVolumeL
 		return unsetOr(req.NodeID, v.NodeID) && unsetOr(req.NodePool, v.NodePool)
 	}).Where(readable(ctx, op.CapHostVolumeRead, func(v *model.HostVolume) string { return v.Namespace }))
 	reply.Volumes, err = page(volumes, req.Options(), &reply.QueryMeta, (*model.HostVolume).Stub)
+	reply.Index = max(now.IndexOfReads(), 1)
 	return reply, err
 }
 
@@ -65,5 +66,6 @@ func listVolumeClaims(ctx context.Context, now *state.Reader, req *op.VolumeClai
 		return unsetOr(req.JobID, c.JobID) && unsetOr(req.TaskGroup, c.TaskGroupName) && unsetOr(req.VolumeName, c.VolumeName)
 	}).Where(readable(ctx, op.CapHostVolumeRead, func(c *model.VolumeClaim) string { return c.Namespace }))
 	reply.Claims, err = page(claims, req.Options(), &reply.QueryMeta, itself)
+	reply.Index = max(now.IndexOfReads(), 1)
 	return reply, err
 }

@@ -34,7 +34,9 @@ func (s *Server) nodeIdentity(ctx context.Context, node *model.Node, insists boo
 	} else if err != nil {
 		return nil, "", err
 	}
-	token, err := key.Sign(keyring.NodeClaims(s.config.Region, node, time.Now(), ttl))
+	claims := keyring.NodeClaims(s.config.Region, node, time.Now(), ttl)
+	claims.Issuer = s.config.OIDCIssuer
+	token, err := key.Sign(claims)
 	return &token, key.ID, err
 }
 

@@ -22,6 +22,7 @@ func (s *Server) revertJob(ctx context.Context, req *op.JobRevertRequest) (*op.J
 	}
 	return s.commitJob(ctx, state.RevertJob{
 		Job: jobNamed(req, req.JobID), Version: req.JobVersion, IfVersion: req.EnforcePriorVersion, Revive: s.config.Jobs.ReviveOnResubmit,
+		TokenID: principalOf(ctx).accessorID(),
 	})
 }
 

@@ -25,6 +25,7 @@ func (s *Server) registerJob(ctx context.Context, req *op.JobRegisterRequest) (*
 	if err := s.checkEvalPriority(req.EvalPriority); err != nil {
 		return nil, err
 	}
+	req.Job.NomadTokenID = principalOf(ctx).accessorID()
 	cmd := state.RegisterJob{
 		Job: req.Job, Submission: req.Submission, EvalPriority: req.EvalPriority,
 		PreserveCounts: req.PreserveCounts, PreserveResources: req.PreserveResources, Revive: s.config.Jobs.ReviveOnResubmit,
@@ -56,9 +57,11 @@ func (s *Server) deregisterJob(ctx context.Context, req *op.JobDeregisterRequest
 	if err := s.checkEvalPriority(req.EvalPriority); err != nil {
 		return nil, err
 	}
-	return s.commitJob(ctx, state.DeregisterJob{
+	reply, err := s.commitJob(ctx, state.DeregisterJob{
 		Job: jobNamed(req, req.JobID), Purge: req.Purge, NoShutdownDelay: req.NoShutdownDelay, EvalPriority: req.EvalPriority,
 	})
+	reply.Index = reply.JobModifyIndex // 0 if there was no such job
+	return reply, err
 }
 
 func (s *Server) evaluateJob(ctx context.Context, req *op.JobEvaluateRequest) (*op.JobRegisterReply, error) {

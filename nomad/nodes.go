@@ -12,9 +12,7 @@ func (s *Server) handleNodes() {
 	handleRead(s, op.ListNodes, listNodes)
 	handleRead(s, op.GetNode, getNode)
 	handleRead(s, op.NodeAllocations, nodeAllocations)
-	op.Handle(&s.handlers, op.EvaluateNode, func(ctx context.Context, req *op.NodeWriteRequest) (*op.NodeUpdateReply, error) {
-		return s.commitNode(ctx, state.EvaluateNode{NodeID: req.NodeID})
-	})
+	op.Handle(&s.handlers, op.EvaluateNode, s.evaluateNode)
 	op.Handle(&s.handlers, op.PurgeNode, func(ctx context.Context, req *op.NodeWriteRequest) (*op.NodeUpdateReply, error) {
 		return s.commitNode(ctx, state.PurgeNode{NodeID: req.NodeID})
 	})
@@ -58,6 +56,21 @@ func nodeAllocations(ctx context.Context, now *state.Reader, req *op.NodeRequest
 	list := state.ListAmong(now.NodeAllocs(req.NodeID), req.Options(), allocID).Where(readable(ctx, op.CapReadJob, allocNamespace))
 	reply.Allocs, err = page(list, req.Options(), &reply.QueryMeta, (*model.Allocation).WithOlderResources)
 	return reply, err
+}
+
+// evaluateNode describes the cluster as the reply to a heartbeat does, but is no sign of life.
+func (s *Server) evaluateNode(ctx context.Context, req *op.NodeWriteRequest) (*op.NodeUpdateReply, error) {
+	reply, err := s.commitNode(ctx, state.EvaluateNode{NodeID: req.NodeID})
+	if err != nil {
+		return nil, err
+	}
+	reply.NodeModifyIndex, reply.LeaderRPCAddr, reply.Servers = 0, s.RPCAddr(), s.liveServers()
+	for node := range s.store.Read().ListNodes(&op.QueryOptions{}).Rows {
+		if reply.NumNodes++; node.ID == req.NodeID {
+			reply.SchedulingEligibility = node.SchedulingEligibility
+		}
+	}
+	return reply, nil
 }
 
 // commitNode applies a command on a node.

@@ -40,7 +40,9 @@ func (s *Server) scaleJob(ctx context.Context, req *op.JobScaleRequest) (*op.Job
 	if req.JobModifyIndex != 0 {
 		cmd.IfIndex = &req.JobModifyIndex
 	}
-	return s.commitJob(ctx, cmd)
+	reply, err := s.commitJob(ctx, cmd)
+	s.describeFreshness(&reply.QueryMeta)
+	return reply, err
 }
 
 func jobScaleStatus(_ context.Context, now *state.Reader, req *op.JobRequest) (*op.JobScaleStatusReply, error) {
@@ -73,6 +75,7 @@ func listScalingPolicies(ctx context.Context, now *state.Reader, req *op.Scaling
 		}
 		return policy.Stub()
 	})
+	reply.Index = max(now.IndexOfReads(), 1)
 	return reply, err
 }
 

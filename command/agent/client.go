@@ -65,6 +65,11 @@ func (a *agent) startClient(c *config.Config, dirs dirs, logger hclog.Logger) er
 	if err := a.addDocker(&to, c, logger); err != nil {
 		return err
 	}
+	for _, d := range to.Drivers {
+		if name := d.Traits().Name; !driverAllowed(c, name) {
+			to.UnlistedDrivers = append(to.UnlistedDrivers, name)
+		}
+	}
 	if a.server != nil {
 		to.Local, to.ACL.TTL = a.server, 0 // asking costs a function call
 	}

@@ -109,10 +109,10 @@ func (c *capture) run(ctx context.Context, env *cmd.Env, _ []string) error {
 	}
 
 	env.Printf("Starting debugger...\n")
-	env.Pairs(cmd.Pairs{
+	env.Printf("%s", cmd.Pairs{
 		{"Servers", fmt.Sprint(servers)}, {"Clients", fmt.Sprint(clients)},
 		{"Interval", c.interval.String()}, {"Duration", c.duration.String()}, {"pprof Interval", c.profileInterval.String()},
-	})
+	}.Joined(": "))
 	env.Printf("\nCapturing cluster data...")
 	agents := map[string]target{}
 	for _, id := range clients {

@@ -176,7 +176,20 @@ func (c *status) printWork(env *cmd.Env, job *api.Job, r report) {
 		env.Pairs(cmd.Pairs{{"ID", c.ID(d.ID)}, {"Status", d.Status}, {"Description", d.StatusDescription}})
 		env.Section("Deployed", view.DeploymentGroups(d), "")
 	}
+	env.Section("Actions", actionsOf(job), "")
 	env.Section("Allocations", view.Allocs(r.Allocations, c.Detail), "No allocations placed")
+}
+
+func actionsOf(job *api.Job) cmd.Table {
+	t := cmd.NewTable("Action Name", "Task Group", "Task")
+	for _, group := range job.TaskGroups {
+		for _, task := range group.Tasks {
+			for _, action := range task.Actions {
+				t.Add(action.Name, cmd.Value(group.Name), task.Name)
+			}
+		}
+	}
+	return t
 }
 
 func (c *status) printHeld(env *cmd.Env, job *api.Job, allocs []*api.AllocationListStub) {

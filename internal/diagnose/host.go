@@ -63,7 +63,7 @@ func disks(ctx context.Context) map[string]op.DiskUsage {
 	partitions, _ := disk.PartitionsWithContext(ctx, false)
 	for _, partition := range partitions {
 		if usage, err := disk.UsageWithContext(ctx, partition.Mountpoint); err == nil {
-			all[partition.Mountpoint] = op.DiskUsage{DiskMB: int64(usage.Total >> 20), UsedMB: int64(usage.Used >> 20)}
+			all[partition.Mountpoint] = op.DiskUsage{DiskMB: int64(usage.Total >> 20), UsedMB: int64((usage.Total - usage.Free) >> 20)}
 		}
 	}
 	return all

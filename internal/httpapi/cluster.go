@@ -33,7 +33,7 @@ func clusterRoutes() []route {
 
 		get("/v1/operator/raft/configuration", op.GetRaftConfig, optionsOnly, whole),
 		del("/v1/operator/raft/peer", op.RemoveRaftPeer, peerToRemove, nothing),
-		put("/v1/operator/raft/transfer-leadership", op.TransferLeadership, nextLeader, whole),
+		put("/v1/operator/raft/transfer-leadership", op.TransferLeadership, nextLeader, transferred),
 
 		get("/v1/operator/autopilot/configuration", op.GetAutopilot, optionsOnly,
 			func(c *model.AutopilotConfig) (any, error) { return (*api.AutopilotConfiguration)(c), nil }),
@@ -126,4 +126,12 @@ func clusterHealth(h *op.ClusterHealthReply) (any, error) {
 		return withStatus{http.StatusTooManyRequests, shown}, nil
 	}
 	return shown, nil
+}
+
+// transferred adds Nomad's field for an error, which a transfer that failed never gets to show.
+func transferred(r *op.TransferReply) (any, error) {
+	return struct {
+		*op.TransferReply
+		Err *string
+	}{TransferReply: r}, nil
 }

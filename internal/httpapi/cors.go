@@ -13,7 +13,7 @@ func crossOriginMethods(path string) []string {
 		return []string{http.MethodGet, http.MethodHead, http.MethodPut, http.MethodDelete}
 	}
 	if strings.HasPrefix(path, "/v1/client/fs/") || strings.HasPrefix(path, "/v1/client/allocation/") ||
-		slices.Contains([]string{"/v1/client/stats", "/v1/client/metadata", "/v1/client/identity", "/v1/vars"}, path) {
+		slices.Contains([]string{"/v1/client/stats", "/v1/client/metadata", "/v1/client/identity", "/v1/client/identity/renew", "/v1/vars"}, path) {
 		return []string{http.MethodGet, http.MethodHead}
 	}
 	return nil

@@ -35,7 +35,7 @@ func packDisk(r *request) (any, error) {
 
 func catFile(r *request) (any, error) {
 	req := &op.FileStreamRequest{OnAlloc: *onAlloc(r), Path: r.filePath(), Origin: op.OriginStart, PlainText: true}
-	return stream(r, op.StreamFile, req, textType)
+	return sendFile(r, req)
 }
 
 func readFileAt(r *request) (any, error) {
@@ -44,6 +44,11 @@ func readFileAt(r *request) (any, error) {
 		Offset: r.byteCount("offset"), Limit: r.byteCount("limit"),
 	}
 	r.require(r.param("offset") != "", "must provide an offset")
+	return sendFile(r, req)
+}
+
+func sendFile(r *request, req *op.FileStreamRequest) (any, error) {
+	r.out.Header().Set("X-XSS-Protection", "1; mode=block")
 	return stream(r, op.StreamFile, req, textType)
 }
 
@@ -63,7 +68,7 @@ func streamLogs(r *request) (any, error) {
 	r.require(req.Task != "", "must provide task name")
 	r.require(req.LogType == op.Stdout || req.LogType == op.Stderr, "must provide log type (stdout/stderr)")
 	if req.PlainText {
-		return stream(r, op.StreamLogs, req, textType)
+		return stream(r, op.StreamLogs, req, "text/plain")
 	}
 	return stream(r, op.StreamLogs, req, jsonType)
 }

@@ -20,7 +20,7 @@ func jobRoutes() []route {
 
 		get("/v1/job/{id...}", op.GetJob, namedJob, wholeJob),
 		put("/v1/job/{id...}", op.RegisterJob, namedJobRegistration, whole),
-		del("/v1/job/{id...}", op.DeregisterJob, jobStop, whole),
+		del("/v1/job/{id...}", op.DeregisterJob, jobStop, stoppedJob),
 		put("/v1/job/{id...}/plan", op.PlanJob, jobPlan, whole),
 		put("/v1/job/{id...}/evaluate", op.EvaluateJob, jobEvaluation, whole),
 		get("/v1/job/{id...}/allocations", op.JobAllocations, namedJob, allocStubs),
@@ -73,6 +73,15 @@ func submissionQuery(r *request) *op.JobSubmissionRequest {
 	version, err := parseUint64(r.param("version"))
 	r.require(err == nil, "Unable to parse job submission version parameter")
 	return &op.JobSubmissionRequest{JobID: r.id(), Version: version}
+}
+
+// stoppedJob has no warnings, and the fields in which Nomad names an evaluation for CSI volumes.
+func stoppedJob(r *op.JobRegisterReply) (any, error) {
+	return struct {
+		op.QueryMeta
+		EvalID, VolumeEvalID                             string
+		EvalCreateIndex, JobModifyIndex, VolumeEvalIndex uint64
+	}{QueryMeta: r.QueryMeta, EvalID: r.EvalID, EvalCreateIndex: r.EvalCreateIndex, JobModifyIndex: r.JobModifyIndex}, nil
 }
 
 func jobStubs(r *op.JobListReply) (any, error) { return orEmpty(r.Jobs), nil }

@@ -1,6 +1,8 @@
 package httpapi
 
 import (
+	"net/http"
+
 	"github.com/hashicorp/nomad/api"
 
 	"github.com/drover-sched/drover/internal/model"
@@ -9,17 +11,22 @@ import (
 
 func jobVersionRoutes() []route {
 	return []route{
-		put("/v1/job/{id...}/revert", op.RevertJob, jobRevert, whole),
+		{http.MethodPut, "/v1/job/{id...}/revert", revertJob},
 		put("/v1/job/{id...}/stable", op.SetJobStability, jobStability, whole),
-		put("/v1/job/{id...}/versions/{tag}/tag", op.TagJobVersion, jobTag, whole),
-		del("/v1/job/{id...}/versions/{tag}/tag", op.TagJobVersion, jobUntag, whole),
+		unindexed(put("/v1/job/{id...}/versions/{tag}/tag", op.TagJobVersion, jobTag, whole)),
+		unindexed(del("/v1/job/{id...}/versions/{tag}/tag", op.TagJobVersion, jobUntag, whole)),
 	}
 }
 
-func jobRevert(r *request) *op.JobRevertRequest {
+// revertJob answers with the headers of a read, as Nomad does.
+func revertJob(r *request) (any, error) {
 	req := body[op.JobRevertRequest](r)
 	r.requireSameJob(req.JobID)
-	return req
+	reply, err := call(r, op.RevertJob, req)
+	if err == nil {
+		setMetaHeaders(r.out.Header(), op.GetJob.Answerer, reply)
+	}
+	return reply, err
 }
 
 func jobStability(r *request) *op.JobStabilityRequest {

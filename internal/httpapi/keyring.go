@@ -20,7 +20,7 @@ const minKeySetAge = 15 * time.Minute
 func keyringRoutes() []route {
 	return []route{
 		{http.MethodGet, "/.well-known/jwks.json", publicKeySet},
-		get("/.well-known/openid-configuration", op.GetOIDCConfig, optionsOnly, oidcDiscovery),
+		unindexed(get("/.well-known/openid-configuration", op.GetOIDCConfig, optionsOnly, oidcDiscovery)),
 		get("/v1/operator/keyring/keys", op.ListRootKeys, optionsOnly, list(func(r *op.RootKeysReply) []*model.RootKeyMeta { return r.Keys })),
 		put("/v1/operator/keyring/rotate", op.RotateRootKey, keyRotation, whole),
 		del("/v1/operator/keyring/key/{id}", op.DeleteRootKey, keyToDelete, whole),

@@ -8,7 +8,7 @@ func launchRoutes() []route {
 		put("/v1/job/{id...}/dispatch/payload", op.DispatchJob, payloadDispatch, whole),
 		put("/v1/job/{id...}/periodic/force", op.ForcePeriodic, forcedLaunch, whole),
 		put("/v1/system/gc", op.CollectGarbage, optionsOnly, nothing),
-		put("/v1/system/reconcile/summaries", op.ReconcileSummaries, optionsOnly, nothing),
+		unindexed(put("/v1/system/reconcile/summaries", op.ReconcileSummaries, optionsOnly, nothing)),
 	}
 }
 

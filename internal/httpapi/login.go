@@ -28,8 +28,8 @@ func loginRoutes() []route {
 		del("/v1/acl/binding-rule/{id}", op.DeleteBindingRules, ruleDeletion, nothing),
 
 		put("/v1/acl/login", op.Login, loginRequest, func(r *op.LoginReply) (any, error) { return withSecret(r.ACLToken) }),
-		put("/v1/acl/identity/client-introduction-token", op.IntroduceNode, introduction,
-			func(r *op.IntroductionReply) (any, error) { return struct{ JWT string }{string(r.JWT)}, nil }),
+		unindexed(put("/v1/acl/identity/client-introduction-token", op.IntroduceNode, introduction,
+			func(r *op.IntroductionReply) (any, error) { return struct{ JWT string }{string(r.JWT)}, nil })),
 	}
 }
 

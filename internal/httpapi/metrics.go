@@ -8,7 +8,7 @@ import (
 	"github.com/drover-sched/drover/internal/telemetry"
 )
 
-const prometheusType = "text/plain; version=0.0.4; charset=utf-8"
+const prometheusType = "text/plain; version=0.0.4; charset=utf-8; escaping=underscores"
 
 // Metrics is the agent's own metrics. As in Nomad, reading them needs no token.
 type Metrics interface {
@@ -23,7 +23,11 @@ func metricsRoutes() []route {
 
 func showMetrics(r *request) (any, error) {
 	if r.param("format") != "prometheus" {
-		return r.Metrics.Summary(r.in.Context())
+		summary, err := r.Metrics.Summary(r.in.Context())
+		return struct {
+			*telemetry.Summary
+			PrecisionGauges [0]struct{} // which Nomad also has none of
+		}{Summary: summary}, err
 	}
 	text, enabled := r.Metrics.Prometheus(r.in.Context())
 	if !enabled {

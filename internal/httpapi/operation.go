@@ -84,6 +84,22 @@ func (r *request) queryOptions(head op.Envelope) op.QueryOptions {
 	}
 }
 
+// unindexed is a route on which Nomad sends none of the headers of setMetaHeaders.
+func unindexed(rt route) route {
+	serve := rt.serve
+	rt.serve = func(r *request) (any, error) {
+		defer dropMetaHeaders(r.out.Header())
+		return serve(r)
+	}
+	return rt
+}
+
+func dropMetaHeaders(h http.Header) {
+	for _, name := range []string{"X-Nomad-Index", "X-Nomad-KnownLeader", "X-Nomad-LastContact"} {
+		h.Del(name)
+	}
+}
+
 // setMetaHeaders reports the Raft index of a reply. What a client answers has none.
 func setMetaHeaders(h http.Header, by op.Answerer, reply any) {
 	if by == op.Node {

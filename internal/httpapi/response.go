@@ -22,12 +22,15 @@ type withStatus struct {
 	body   any
 }
 
+// conflict is a JSON response with the status 409, which Nomad labels as text.
+type conflict struct{ body any }
+
 // noContent is the response whose status is 204.
 type noContent struct{}
 
 // Here and below, a write fails only if the client has gone, and then there is nobody to tell.
 func (r *request) writeJSON(body any) error {
-	status := http.StatusOK
+	status, contentType := http.StatusOK, jsonType
 	switch special := body.(type) {
 	case nil:
 		return nil
@@ -36,6 +39,8 @@ func (r *request) writeJSON(body any) error {
 		return nil
 	case withStatus:
 		status, body = special.status, special.body
+	case conflict:
+		status, contentType, body = http.StatusConflict, textType, special.body
 	}
 	var buf bytes.Buffer
 	encoder := json.NewEncoder(&buf)
@@ -50,7 +55,7 @@ func (r *request) writeJSON(body any) error {
 	if !pretty {
 		buf.Truncate(buf.Len() - len("\n"))
 	}
-	r.writeBody(status, jsonType, buf.Bytes())
+	r.writeBody(status, contentType, buf.Bytes())
 	return nil
 }
 

@@ -21,7 +21,6 @@ func saveSnapshot(r *request) (any, error) {
 		return nil, err
 	}
 	return nil, op.DownloadSnapshot(r.in.Context(), r.Caller, req, func(reply *op.SnapshotReply, archive io.Reader) error {
-		setMetaHeaders(r.out.Header(), op.SaveSnapshot.Answerer, reply)
 		r.out.Header().Set("Digest", reply.SnapshotChecksum)
 		r.streaming = true
 		r.writeHeader(http.StatusOK, "application/x-gzip")

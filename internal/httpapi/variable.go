@@ -60,11 +60,15 @@ func writeVariable(r *request) (any, error) {
 		if err != nil {
 			return nil, err
 		}
+		dropMetaHeaders(r.out.Header())
 		return reply.VarMeta, nil
 	}
 	reply, err := call(r, op.ApplyVariable, checked(r, req, op.VariableCheckedSet))
 	if err != nil {
 		return nil, err
+	}
+	if reply.Result != op.VariableOK && reply.Index == 0 {
+		dropMetaHeaders(r.out.Header())
 	}
 	return variableOutcome(reply)
 }
@@ -72,7 +76,7 @@ func writeVariable(r *request) (any, error) {
 func variableOutcome(reply *op.VariableApplyReply) (any, error) {
 	switch {
 	case reply.Result != op.VariableOK:
-		return withStatus{http.StatusConflict, reply.Conflict}, nil
+		return conflict{reply.Conflict}, nil
 	case reply.Op == op.VariableDelete || reply.Op == op.VariableCheckedDelete:
 		return noContent{}, nil
 	}

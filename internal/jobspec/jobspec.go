@@ -61,6 +61,9 @@ func Parse(src Source) (*Result, error) {
 	submission := &api.JobSubmission{Source: string(d.source), Format: "hcl2"}
 	variables := d.declareVariables(content.Blocks)
 	submission.VariableFlags, submission.Variables = d.assignVariables(variables, src)
+	if len(submission.VariableFlags) == 0 {
+		submission.VariableFlags = nil
+	}
 	d.defineVariables(variables)
 	d.defineLocals(blocks["locals"])
 

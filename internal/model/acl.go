@@ -231,7 +231,8 @@ type ACLTokenListStub struct {
 // Stub returns the token as lists show it.
 func (t *ACLToken) Stub() *ACLTokenListStub {
 	return &ACLTokenListStub{
-		AccessorID: t.AccessorID, Name: t.Name, Type: t.Type, Policies: t.Policies, Roles: t.Roles, Global: t.Global, Hash: t.Hash,
+		AccessorID: t.AccessorID, Name: t.Name, Type: t.Type, Policies: append([]string(nil), t.Policies...), Roles: append([]*ACLTokenRoleLink(nil), t.Roles...),
+		Global: t.Global, Hash: t.Hash,
 		CreateTime: t.CreateTime, ExpirationTime: t.ExpirationTime, CreateIndex: t.CreateIndex, ModifyIndex: t.ModifyIndex,
 	}
 }

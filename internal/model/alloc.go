@@ -1,6 +1,7 @@
 package model
 
 import (
+	"encoding/json"
 	"strconv"
 	"strings"
 	"time"
@@ -117,6 +118,15 @@ type AllocDeploymentStatus struct {
 	Timestamp   time.Time
 	Canary      bool
 	ModifyIndex uint64
+}
+
+// MarshalJSON writes null for the time of a verdict that has not come yet.
+func (s *AllocDeploymentStatus) MarshalJSON() ([]byte, error) {
+	type plain AllocDeploymentStatus
+	return json.Marshal(struct {
+		*plain
+		Timestamp *time.Time
+	}{(*plain)(s), orNull(s.Timestamp)})
 }
 
 // HasVerdict reports whether health has been decided. The receiver may be nil, here and below.

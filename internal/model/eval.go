@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // EvalStatus is how far an evaluation has got.
 type EvalStatus string
@@ -105,6 +108,15 @@ type EvaluationStub struct {
 	ModifyIndex       uint64
 	CreateTime        int64
 	ModifyTime        int64
+}
+
+// MarshalJSON writes null for the time of an evaluation that does not wait.
+func (e *EvaluationStub) MarshalJSON() ([]byte, error) {
+	type plain EvaluationStub
+	return json.Marshal(struct {
+		*plain
+		WaitUntil *time.Time
+	}{(*plain)(e), orNull(e.WaitUntil)})
 }
 
 // Stub returns the evaluation's short form.

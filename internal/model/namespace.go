@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"sync"
@@ -18,7 +19,6 @@ type Namespace struct {
 	Description  string
 	Capabilities *NamespaceCapabilities
 	Meta         map[string]string
-	Hash         []byte // set by Nomad's servers
 
 	// These four belong to Nomad Enterprise, and are here to be refused.
 
@@ -27,6 +27,7 @@ type Namespace struct {
 	VaultConfiguration    *NamespaceChoice
 	ConsulConfiguration   *NamespaceChoice
 
+	Hash        []byte
 	CreateIndex uint64
 	ModifyIndex uint64
 }
@@ -44,6 +45,11 @@ type NamespaceChoice struct {
 	Default string
 	Allowed []string
 	Denied  []string
+}
+
+// Digest returns what the namespace's Hash is to be.
+func (n *Namespace) Digest() []byte {
+	return digest(n.Name, n.Description, fmt.Sprintf("%q %q", cmp.Or(n.Capabilities, &NamespaceCapabilities{}), n.Meta))
 }
 
 // Validate returns the namespace's Problems.

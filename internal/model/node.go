@@ -68,13 +68,20 @@ type Node struct {
 	ModifyIndex              uint64
 }
 
-// MarshalJSON adds Drain, which HTTP has and the wire has not.
+// MarshalJSON adds Drain, which HTTP has and the wire has not, and writes {} for no CSI plugins.
 func (n *Node) MarshalJSON() ([]byte, error) {
+	orEmpty := func(plugins map[string]*CSIInfo) map[string]*CSIInfo {
+		if plugins == nil {
+			return map[string]*CSIInfo{}
+		}
+		return plugins
+	}
 	type plain Node
 	return json.Marshal(struct {
 		*plain
-		Drain bool
-	}{(*plain)(n), n.DrainStrategy != nil})
+		Drain                                bool
+		CSIControllerPlugins, CSINodePlugins map[string]*CSIInfo
+	}{(*plain)(n), n.DrainStrategy != nil, orEmpty(n.CSIControllerPlugins), orEmpty(n.CSINodePlugins)})
 }
 
 // Schedulable reports whether new allocations may be placed on the node now.

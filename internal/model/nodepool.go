@@ -32,6 +32,12 @@ type NodePoolSchedulerConfiguration struct {
 // BuiltIn reports whether the pool is one of the two that cannot be changed or deleted.
 func (p *NodePool) BuiltIn() bool { return p.Name == NodePoolDefault || p.Name == NodePoolAll }
 
+// Digest returns what the pool's Hash is to be.
+func (p *NodePool) Digest() []byte {
+	settings, _ := json.Marshal([]any{p.Meta, p.SchedulerConfiguration, p.NodeIdentityTTL}) // these types cannot fail
+	return digest(p.Name, p.Description, string(settings))
+}
+
 // Validate returns the pool's Problems.
 func (p *NodePool) Validate() error {
 	problems := ProblemsOf(CheckNodePoolName(p.Name))

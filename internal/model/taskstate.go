@@ -31,14 +31,16 @@ type TaskState struct {
 	Paused      string
 }
 
+// orNull is a time as JSON shows it: null if it has not come yet.
+func orNull(t time.Time) *time.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return &t
+}
+
 // MarshalJSON writes null for a time that has not come yet, and {} for an event without details.
 func (s *TaskState) MarshalJSON() ([]byte, error) {
-	orNull := func(t time.Time) *time.Time {
-		if t.IsZero() {
-			return nil
-		}
-		return &t
-	}
 	events := slices.Clone(s.Events)
 	for i, event := range events {
 		if event != nil && event.Details == nil {

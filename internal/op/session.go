@@ -42,13 +42,16 @@ type NodeUpdateReply struct {
 	SchedulingEligibility model.Eligibility
 	SignedIdentity        *model.Credential // nil unless one was issued
 	// AllocsIndex is the index of the node's allocation list on the leader. Nomad has no such field.
-	AllocsIndex uint64 `codec:",omitempty"`
+	AllocsIndex uint64 `codec:",omitempty" json:"-"`
+	// Features are those of Nomad Enterprise: none.
+	Features uint64 `codec:",omitempty"`
 }
 
 // ServerInfo is where a client can reach a server.
 type ServerInfo struct {
-	RPCAdvertiseAddr string
-	Datacenter       string
+	RPCMajorVersion, RPCMinorVersion int32 `codec:",omitempty"` // unused, and always 0
+	RPCAdvertiseAddr                 string
+	Datacenter                       string
 }
 
 // ClientAllocsReply lists all of a node's allocations, ended ones too.

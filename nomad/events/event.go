@@ -43,8 +43,8 @@ type Payload struct {
 	Volume     *model.HostVolume          `json:",omitempty"`
 	Node       *model.Node                `json:",omitempty"`
 	NodePool   *model.NodePool            `json:",omitempty"`
-	ACLToken   *model.ACLToken            `json:",omitempty"`
-	ACLPolicy  *model.ACLPolicy           `json:",omitempty"`
+	ACLToken   *token                     `json:",omitempty"`
+	ACLPolicy  *policy                    `json:",omitempty"`
 	ACLRole    *model.ACLRole             `json:",omitempty"`
 
 	AuthMethod     *model.ACLAuthMethod  `json:",omitempty"`

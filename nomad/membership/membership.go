@@ -173,7 +173,11 @@ func (p *Pool) Members() []serf.Member {
 func (p *Pool) Self() serf.Member { return p.serf.LocalMember() }
 
 // Stats returns figures about gossip.
-func (p *Pool) Stats() map[string]string { return p.serf.Stats() }
+func (p *Pool) Stats() map[string]string {
+	stats := p.serf.Stats()
+	stats["coordinate_resets"] = "0" // serf leaves it out while it keeps no coordinates
+	return stats
+}
 
 // ForceLeave declares that a failed server will not return. With prune, it is not listed any more either.
 func (p *Pool) ForceLeave(name string, prune bool) error {

@@ -179,3 +179,14 @@ func (c CollectNodes) apply(tx *Txn) (Done, error) {
 	}
 	return Done{}, nil
 }
+
+// deleteEndedWork deletes those of a purged job's allocations and deployments that are over.
+// The others must stay until they are: the allocations still take up room.
+func (tx *Txn) deleteEndedWork(id model.NamespacedID) {
+	for _, alloc := range slices.Collect(where(tx.JobAllocs(id), func(a *model.Allocation) bool { return a.ClientStatus.Terminal() })) {
+		tx.writeAlloc(alloc, nil)
+	}
+	for _, d := range slices.Collect(where(tx.JobDeployments(id), func(d *model.Deployment) bool { return !d.Active() })) {
+		tx.writeDeployment(d, nil)
+	}
+}

@@ -153,6 +153,7 @@ func (c DeregisterJob) apply(tx *Txn) (JobWritten, error) {
 	stopped.Stop, stopped.JobModifyIndex = true, tx.index
 	if c.Purge {
 		tx.deleteJob(old)
+		tx.deleteEndedWork(c.Job)
 	} else {
 		editPolicies(stopped, func(_ string, policy *model.ScalingPolicy) { policy.Enabled = false })
 		source, _ := tx.JobSubmission(c.Job, old.Version)

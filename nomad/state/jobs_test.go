@@ -106,3 +106,27 @@ func TestStatusAndSummaryFollowABatchJob(t *testing.T) {
 	w.Report(model.ClientComplete, allocs...)
 	expect(model.JobDead, model.TaskGroupSummary{Complete: 1})
 }
+
+func TestAPurgeDeletesOnlyTheAllocationsThatHaveEnded(t *testing.T) {
+	w := statetest.New(t)
+	w.AddNode()
+	job := edited(modeltest.BatchJob(), func(j *model.Job) { j.TaskGroups[0].Count = 2 })
+	allocs := w.Run(job)
+	w.Report(model.ClientComplete, allocs[0])
+
+	statetest.Do(w, state.DeregisterJob{Job: job.Key(), Purge: true})
+	left := slices.Collect(w.Read().JobAllocs(job.Key()))
+	must.Len(t, 1, left)
+	must.Eq(t, allocs[1].ID, left[0].ID)
+}
+
+func TestARevertedVersionNamesTheTokenThatAsked(t *testing.T) {
+	w := statetest.New(t)
+	job := edited(modeltest.BatchJob(), func(j *model.Job) { j.NomadTokenID = "author" })
+	statetest.Do(w, state.RegisterJob{Job: job})
+	statetest.Do(w, state.RegisterJob{Job: edited(job, func(j *model.Job) { j.Priority++ })})
+	statetest.Do(w, state.RevertJob{Job: job.Key(), TokenID: "operator"})
+	must.Eq(t, "operator", storedJob(t, w, job.Key()).NomadTokenID)
+	first, _ := w.Read().JobVersion(job.Key(), 0)
+	must.Eq(t, "author", first.NomadTokenID)
+}

@@ -25,7 +25,7 @@ func (tx *Txn) addDefaultNamespace() {
 }
 
 func (tx *Txn) putNamespace(namespace *model.Namespace) {
-	namespace.CreateIndex, namespace.ModifyIndex = tx.index, tx.index
+	namespace.Hash, namespace.CreateIndex, namespace.ModifyIndex = namespace.Digest(), tx.index, tx.index
 	if old, ok := tx.Namespace(namespace.Name); ok {
 		namespace.CreateIndex = old.CreateIndex
 	}

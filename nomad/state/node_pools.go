@@ -38,6 +38,9 @@ func (tx *Txn) ensureNodePool(name, description string) {
 func (tx *Txn) putNodePool(pool *model.NodePool) {
 	pool.NodeIdentityTTL = cmp.Or(pool.NodeIdentityTTL, defaultNodeIdentityTTL)
 	pool.CreateIndex, pool.ModifyIndex = tx.index, tx.index
+	if !pool.BuiltIn() {
+		pool.Hash = pool.Digest()
+	}
 	old, ok := tx.NodePool(pool.Name)
 	if ok {
 		pool.CreateIndex = old.CreateIndex

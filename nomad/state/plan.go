@@ -146,6 +146,9 @@ func (tx *Txn) storePlan(plan *model.Plan, job *model.Job) {
 		tx.evictFor(alloc, evicted)
 		tx.linkToPrevious(alloc)
 		alloc.AllocModifyIndex, alloc.SigningKeyID = tx.index, signingKeyID
+		if alloc.DeploymentStatus != nil {
+			alloc.DeploymentStatus.ModifyIndex = tx.index
+		}
 		tx.writeAlloc(nil, alloc)
 		tx.claimVolumes(alloc)
 	}

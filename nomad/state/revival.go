@@ -44,12 +44,9 @@ func (c StopAlloc) apply(tx *Txn) (JobWritten, error) {
 			t.ForceReschedule = new(true)
 			return
 		}
-		t.Migrate, t.NoShutdownDelay = new(true), new(c.NoShutdownDelay)
+		t.Migrate, t.NoShutdownDelay, t.Reschedule = new(true), new(c.NoShutdownDelay), new(c.Reschedule)
 		if alloc.Job.Type.PerNode() {
 			t.MigrateDisablePlacement = new(true)
-		}
-		if c.Reschedule {
-			t.Reschedule = new(true)
 		}
 	})
 	job, ok := tx.Job(alloc.JobKey())

@@ -24,6 +24,8 @@ type RevertJob struct {
 	IfVersion *uint64
 	// Revive is as for RegisterJob.
 	Revive bool
+	// TokenID is the accessor of the token that asked.
+	TokenID string
 }
 
 func (c RevertJob) apply(tx *Txn) (JobWritten, error) {
@@ -41,7 +43,9 @@ func (c RevertJob) apply(tx *Txn) (JobWritten, error) {
 		return JobWritten{}, err
 	}
 	source, _ := tx.JobSubmission(c.Job, c.Version)
-	return RegisterJob{Job: new(*earlier), Submission: source, Revive: c.Revive}.apply(tx)
+	job := new(*earlier)
+	job.NomadTokenID = c.TokenID
+	return RegisterJob{Job: job, Submission: source, Revive: c.Revive}.apply(tx)
 }
 
 // SetJobStability marks a version as one that auto_revert may go back to, or not.

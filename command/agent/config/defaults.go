@@ -62,7 +62,7 @@ func Default() *Config {
 			MaxKillTimeout:        "30s",
 			TemplateConfig:        defaultTemplate(),
 
-			CNIPath:                        "/opt/cni/bin",
+			CNIPath:                        "/opt/cni/bin:/usr/libexec/cni",
 			CNIConfigDir:                   "/opt/cni/config",
 			BridgeNetworkName:              "nomad",
 			BridgeNetworkSubnet:            "172.26.64.0/20",
