@@ -13,7 +13,7 @@ DIST      ?= dist
 release_tool = go build -C scripts/release -trimpath -buildvcs=false -o ../../bin/release . && bin/release $@ \
 	-version "$(VERSION)" -key "$(RELEASE_KEY)" -dist "$(DIST)" -platforms "$(PLATFORMS)" -channel "$(CHANNEL)" -channel-dir "$(CHANNEL_DIR)"
 
-.PHONY: dev demo docs test sim replay fuzz upstream-repro lint install release publish promote withdraw help
+.PHONY: dev demo docs test compat sim replay fuzz upstream-repro lint install release publish promote withdraw help
 
 dev: ## Build bin/nomad
 	go build -trimpath -buildvcs=false -ldflags "$(LDFLAGS)" -o bin/nomad .
@@ -47,6 +47,10 @@ fuzz: ## Fuzz each parser and decoder for FUZZTIME
 	grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z0-9_]*' . | sort | while IFS=': ' read -r file _ name; do \
 		go test "$$(dirname "$$file")" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) $(FUZZFLAGS) </dev/null || exit; \
 	done
+
+compat: dev ## Compare with the Nomad that NOMAD_STOCK_BIN names
+	@test -n "$(NOMAD_STOCK_BIN)" || { echo "Set NOMAD_STOCK_BIN to the path of Nomad 1.11.3" >&2; exit 1; }
+	CI=1 COMPAT=1 NOMAD_E2E_BIN="$(CURDIR)/bin/nomad" COMPAT_RECORDINGS="$(abspath $(RECORDINGS))" go test -count=1 -timeout 30m ./e2e/compat
 
 lint: ## Run golangci-lint 2.12 and go vet
 	golangci-lint run ./...

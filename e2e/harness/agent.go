@@ -19,6 +19,7 @@ type Options struct {
 	Config         string   // HCL that is merged over the harness's own
 	Binary         string   // in place of the one for its role
 	ConfigDir      string   // read in place of harness.hcl and test.hcl, to which it may link
+	CLI            string   // in place of the one for commands
 }
 
 // Agent is an agent's directory and ports, and its process while it has one.

@@ -37,13 +37,20 @@ func (a *Agent) Command(args ...string) *Command {
 // CommandWith is Command with more variables, each as NAME=value.
 func (a *Agent) CommandWith(env []string, args ...string) *Command {
 	a.t.Helper()
-	return a.startCLI("env", slices.Concat(env, []string{binary(a.t, "CLI")}, args), "")
+	return a.startCLI("env", slices.Concat(env, []string{a.cli()}, args), "")
 }
 
 // Pipe is Command with standard input.
 func (a *Agent) Pipe(input string, args ...string) *Command {
 	a.t.Helper()
-	return a.startCLI(binary(a.t, "CLI"), args, input)
+	return a.startCLI(a.cli(), args, input)
+}
+
+func (a *Agent) cli() string {
+	if a.CLI != "" {
+		return a.CLI
+	}
+	return binary(a.t, "CLI")
 }
 
 // Shell starts a script where the agent's CLI would run, with its variables. It ends at the first failure.

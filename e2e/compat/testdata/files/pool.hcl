@@ -1,0 +1,7 @@
+node_pool "edge" {
+  description = "At the edge"
+
+  meta {
+    zone = "a"
+  }
+}

@@ -1,0 +1,13 @@
+namespace "default" {
+  policy = "read"
+
+  variables {
+    path "app/*" {
+      capabilities = ["read"]
+    }
+  }
+}
+
+node {
+  policy = "read"
+}
