@@ -72,7 +72,7 @@ var variable = []variation{
 
 	// Measurements.
 	{``, `AllocationTime$|X-Nomad-Lastcontact$`, inValue},
-	{`agent/host`, `UsedMB$`, inValue},
+	{`agent/host`, `UsedMB$|Environment.PATH$`, inValue},
 	{`/v1/client/stats`, `^json.(AllocDirStats|DiskStats|CPU|Memory|Uptime)`, inValue},
 	{`allocation/.*/stats`, `ResourceUsage.\w+.[^M]\w+$|MaxUsage$`, inValue},
 	{`allocation/.*/stats`, `Pids.\d+$`, inPresence},
