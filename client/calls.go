@@ -122,6 +122,9 @@ func (c *Client) route(ctx context.Context, d *op.Decl, req op.Request, send fun
 		if err = send(server); !mayRepeat(d, err) {
 			return err
 		}
+		if query, ok := req.(op.Query); ok {
+			query.Options().MinQueryIndex = 0 // the next server's history may never reach it
+		}
 		select {
 		case <-time.After(forwardRetry):
 		case <-patience.Done():

@@ -78,6 +78,7 @@ func (w watcher) fetch(ctx context.Context, lookup dependency.Dependency, client
 	}
 	for failures := 1; ; failures++ {
 		answer, meta, err := lookup.Fetch(clients, &query)
+		query.WaitIndex = 0 // the source may come back from a failure with an older history
 		delay, again := retry.pause(failures)
 		if err == nil || !again || ctx.Err() != nil || lookup.Type() == dependency.TypeLocal {
 			return answer, meta, err
