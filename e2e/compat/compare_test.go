@@ -32,6 +32,9 @@ func compare(steps []step, theirs, ours recording) (all []difference) {
 }
 
 func differences(s step, field string, nomad, drover any) (all []difference) {
+	if lostExit(nomad) {
+		return nil
+	}
 	a, b := members(nomad), members(drover)
 	if a == nil || b == nil || kind(nomad) != kind(drover) {
 		if show(nomad) == show(drover) || varies(s, field, nomad, drover) {
@@ -45,6 +48,11 @@ func differences(s step, field string, nomad, drover any) (all []difference) {
 		all = append(all, differences(s, strings.TrimPrefix(field+"."+key, "."), member(a, key), member(b, key))...)
 	}
 	return all
+}
+
+// lostExit recognises the event of a task whose exit status Nomad failed to get, as it now and then does after a kill.
+func lostExit(event any) bool {
+	return strings.HasPrefix(fieldOf(event, "Message"), "executor: error waiting on process")
 }
 
 // members returns those of an object or a list, and nil for anything else.
