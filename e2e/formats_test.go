@@ -27,7 +27,7 @@ var keepFormat = flag.String("keep-format", "", "write testdata/released/NAME.zi
 const keptToken = "00000000-0000-4000-8000-000000000001"
 
 var keptRoutes = []string{
-	"/v1/job/web/versions", "/v1/job/yearly", "/v1/job/done/summary", "/v1/job/done/allocations", "/v1/var/kept",
+	"/v1/job/web/versions", "/v1/job/yearly", "/v1/job/done/summary", "/v1/job/done/evaluations", "/v1/var/kept",
 	"/v1/namespaces", "/v1/node/pools", "/v1/acl/policy/reader", "/v1/acl/roles", "/v1/acl/tokens", "/.well-known/jwks.json",
 }
 
