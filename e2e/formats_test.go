@@ -39,6 +39,13 @@ server {
   root_key_rotation_threshold = "800000h"
 }`
 
+// keptPorts lie outside the harness's range: a data directory remembers its addresses, and must not lead to another test's agent.
+const keptPorts = `
+ports {
+  rpc  = 9647
+  serf = 9648
+}`
+
 type keptFacts struct {
 	Answers         map[string]json.RawMessage
 	NodeID, AllocID string
@@ -55,7 +62,7 @@ func TestEveryReleasedFormatOpens(t *testing.T) {
 	must.SliceNotEmpty(t, archives)
 	for _, path := range archives {
 		t.Run(filepath.Base(path), func(t *testing.T) {
-			a := harness.New(t, harness.Options{Server: true, Client: true, Config: keptConfig})
+			a := harness.New(t, harness.Options{Server: true, Client: true, Config: keptConfig + keptPorts})
 			facts := unpack(t, path, a.Dir)
 			a.UseToken(keptToken)
 			a.Start()
@@ -96,6 +103,9 @@ func (f keptFacts) mustHold(t *testing.T, a *harness.Agent) {
 			if err := errors.Join(json.Unmarshal(answer, &then), json.Unmarshal([]byte(body), &now)); err != nil {
 				return fmt.Errorf("%w: %s", err, body)
 			}
+			if reply, ok := then.(map[string]any); ok {
+				delete(reply, "Index") // the query's, which rises with a restore
+			}
 			return stillHas(now, then)
 		})
 	}
@@ -129,7 +139,7 @@ func stillHas(now, then any) error {
 }
 
 func keep(t *testing.T, path string) {
-	a := harness.New(t, harness.Options{Server: true, Client: true, Config: keptConfig})
+	a := harness.New(t, harness.Options{Server: true, Client: true, Config: keptConfig + keptPorts})
 	a.Launch()
 	harness.Eventually(t, "ACLs are bootstrapped", func() error {
 		_, _, err := a.API.ACLTokens().BootstrapOpts(keptToken, nil)

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -108,7 +109,7 @@ func logsIn(t *testing.T, server, a *harness.Agent) {
 	a.Run("node", "status", "-token", token.SecretID)
 	a.Command("acl", "auth-method", "info", "-token", token.SecretID, "ci").Expect(1)
 
-	oidc := append(create, "-name", "sso", "-type", "OIDC", "-config", `{"OIDCDiscoveryURL":"`+provider.URL+`","OIDCClientID":"i","OIDCClientSecret":"hush"}`)
+	oidc := slices.Concat(create, []string{"-name", "sso", "-type", "OIDC", "-config", `{"OIDCDiscoveryURL":"` + provider.URL + `","OIDCClientID":"i","OIDCClientSecret":"hush"}`})
 	must.StrContains(t, a.Run(oidc...), "= redacted")
 	must.StrContains(t, a.Command("acl", "auth-method", "update", "-default", "sso").Expect(1).Stderr(), "default method already exists: ci")
 	must.StrContains(t, login("nomad", "ops", "-method", "sso").Expect(1).Stderr(), "OIDC")

@@ -49,7 +49,7 @@ func TestABadSpecificationNamesItsFault(t *testing.T) {
 	for text, want := range map[string]string{
 		`name = "a"`:                           `"type" is required`,
 		"type = \"csi\"\nexternal_id = \"x\"":  "does not support CSI",
-		"type = \"host\"\nnmae = \"x\"":        `"nmae"`,
+		"type = \"host\"\ntitle = \"x\"":       `"title"`,
 		"type = \"host\"\ncapacity = \"lots\"": `capacity: "lots" is not a size`,
 	} {
 		_, err := loadText(t, text)

@@ -47,14 +47,15 @@ func (l lab) changeAfter(event string, job *api.Job) func() string {
 	harness.WaitForText(l.t, event, func() string { return events(a) })
 	l.set(a, "new")
 	return func() string {
-		for _, alloc := range allocsOf(a, "app") {
-			file, _ := os.ReadFile(filepath.Join(a.DataDir(), "alloc", alloc.ID, "task", "local", "file"))
-			if alloc.ClientStatus == api.AllocClientStatusFailed && strings.Contains(events(a), "Task not running") {
-				return "failed: Task not running"
-			}
-			return alloc.ClientStatus + " with the " + string(file) + " file"
+		allocs := allocsOf(a, "app")
+		if len(allocs) == 0 {
+			return "no allocation"
 		}
-		return "no allocation"
+		if allocs[0].ClientStatus == api.AllocClientStatusFailed && strings.Contains(events(a), "Task not running") {
+			return "failed: Task not running"
+		}
+		file, _ := os.ReadFile(filepath.Join(a.DataDir(), "alloc", allocs[0].ID, harness.TaskName, "local", "file"))
+		return allocs[0].ClientStatus + " with the " + string(file) + " file"
 	}
 }
 
