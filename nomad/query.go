@@ -8,9 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hashicorp/go-bexpr"
-
 	"github.com/drover-sched/drover/internal/chance"
+	"github.com/drover-sched/drover/internal/filter"
 	"github.com/drover-sched/drover/internal/op"
 	"github.com/drover-sched/drover/internal/uuid"
 	"github.com/drover-sched/drover/nomad/state"
@@ -68,12 +67,9 @@ func (s *Server) describeFreshness(meta *op.QueryMeta) {
 // row as show gives it. It leaves out the rows for which show returns nil. A
 // filter may name the fields of the row, or of the form that is shown.
 func page[Row, Shown any](list state.Listing[Row], q *op.QueryOptions, meta *op.QueryMeta, show func(*Row) *Shown) ([]*Shown, error) {
-	var filter *bexpr.Evaluator
-	if q.Filter != "" {
-		var err error
-		if filter, err = bexpr.CreateEvaluator(q.Filter, bexpr.WithMaxExpressions(maxFilterSteps)); err != nil {
-			return nil, op.BadRequest("failed to read filter expression: %v", err)
-		}
+	wanted, err := filter.Parse(q.Filter)
+	if err != nil {
+		return nil, op.BadRequest("failed to read filter expression: %v", err)
 	}
 	shown := []*Shown{}
 	for row := range list.Rows {
@@ -81,7 +77,7 @@ func page[Row, Shown any](list state.Listing[Row], q *op.QueryOptions, meta *op.
 		if item == nil {
 			continue
 		}
-		if matches, err := matchEither(filter, row, item); err != nil {
+		if matches, err := matchEither(wanted, row, item); err != nil {
 			return nil, op.BadRequest("failed to read result page: %v", err)
 		} else if !matches {
 			continue
@@ -95,26 +91,12 @@ func page[Row, Shown any](list state.Listing[Row], q *op.QueryOptions, meta *op.
 	return shown, nil
 }
 
-// maxFilterSteps bounds the parsing of a filter, whose cost grows steeply with its nesting.
-const maxFilterSteps = 5_000_000
-
-func matchEither[Row, Shown any](filter *bexpr.Evaluator, row *Row, shown *Shown) (bool, error) {
-	if filter == nil {
-		return true, nil
-	}
-	matches, err := evaluate(filter, row)
+func matchEither[Row, Shown any](wanted *filter.Filter, row *Row, shown *Shown) (bool, error) {
+	matches, err := wanted.Matches(row)
 	if err != nil {
-		if matches, shownErr := evaluate(filter, shown); shownErr == nil {
+		if matches, shownErr := wanted.Matches(shown); shownErr == nil {
 			return matches, nil
 		}
-	}
-	return matches, err
-}
-
-// evaluate is filter.Evaluate, which panics at some operators on a field that is null.
-func evaluate(filter *bexpr.Evaluator, row any) (matches bool, err error) {
-	if op.Contain(func() error { matches, err = filter.Evaluate(row); return nil }) != nil {
-		return false, errors.New("an operator of the filter does not suit its field, which may be null")
 	}
 	return matches, err
 }

@@ -5,18 +5,15 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"unicode"
 
-	"github.com/hashicorp/go-bexpr"
-
+	"github.com/drover-sched/drover/internal/filter"
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/op"
 )
 
 // ErrNoBindings refuses a valid JWT that no rule gives anything.
 var ErrNoBindings = op.BadRequest("no role or policy bindings matched")
-
-// maxSelectorSteps bounds the parsing of a selector, whose cost grows steeply with its nesting.
-const maxSelectorSteps = 5_000_000
 
 // Catalog is the part of the state that a login reads.
 type Catalog interface {
@@ -26,26 +23,29 @@ type Catalog interface {
 }
 
 // CheckSelector says why a selector cannot be parsed.
-func CheckSelector(selector string) (err error) {
-	if selector != "" {
-		_, err = parseSelector(selector)
-	}
+func CheckSelector(selector string) error {
+	_, err := filter.Parse(selector)
 	return err
 }
 
-func parseSelector(selector string) (*bexpr.Evaluator, error) {
-	return bexpr.CreateEvaluator(selector, bexpr.WithMaxExpressions(maxSelectorSteps))
+// matches takes a selector that cannot be evaluated for one that does not match.
+func (id Identity) matches(selector string) bool {
+	parsed, err := filter.Parse(selector)
+	if err != nil {
+		return false
+	}
+	matches, err := parsed.Matches(id)
+	return err == nil && matches
 }
 
-// matches takes a selector that cannot be evaluated, or at which bexpr panics, for one that does not match.
-func (id Identity) matches(selector string) (matches bool) {
-	return selector == "" || op.Contain(func() error {
-		parsed, err := parseSelector(selector)
-		if err == nil {
-			matches, err = parsed.Evaluate(id)
+// lowerASCII leaves other letters alone: Unicode lowers some of them to ASCII, and so into another's name.
+func lowerASCII(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r > unicode.MaxASCII {
+			return r
 		}
-		return err
-	}) == nil && matches
+		return unicode.ToLower(r)
+	}, text)
 }
 
 // Grant returns the token that a method's rules give an identity, without its IDs and times.
@@ -56,7 +56,7 @@ func Grant(catalog Catalog, method *model.ACLAuthMethod, id Identity) (token mod
 	if slices.ContainsFunc(rules, func(r *model.ACLBindingRule) bool { return r.BindType == model.BindManagement }) {
 		token.Type, rules = model.ManagementToken, nil
 	}
-	lowered := id.variables(method.Config, strings.ToLower)
+	lowered := id.variables(method.Config, lowerASCII)
 	for _, rule := range rules {
 		name, err := expand(rule.BindName, lowered)
 		if err == nil && !model.IsACLName(name) {

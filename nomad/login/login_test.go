@@ -206,10 +206,10 @@ func (catalog) ACLRoleNamed(name string) (*model.ACLRole, bool) {
 
 func TestGrant(t *testing.T) {
 	method := &model.ACLAuthMethod{Name: "m", Type: model.JWTAuth, TokenNameFormat: "${auth_method_type}/${auth_method_name}/${ value.user }/$${x}", Config: &config{
-		ClaimMappings:     map[string]string{"sub": "user", "/org/id": "org", "admin": "admin", "absent": "absent", "/sub/x": "nowhere", "odd": "odd"},
+		ClaimMappings:     map[string]string{"sub": "user", "/org/id": "org", "admin": "admin", "absent": "absent", "/sub/x": "nowhere", "odd": "odd", "alike": "alike"},
 		ListClaimMappings: map[string]string{"groups": "groups", "sub": "users", "absent": "none"},
 	}}
-	claims := Claims{"sub": "Ann", "org": map[string]any{"id": json.Number("12345678901234567890")}, "admin": true, "groups": []any{"ops", "dev"}, "odd": "a b"}
+	claims := Claims{"sub": "Ann", "org": map[string]any{"id": json.Number("12345678901234567890")}, "admin": true, "groups": []any{"ops", "dev"}, "odd": "a b", "alike": "adm\u0130n"}
 	id, err := claims.Map(method.Config)
 	must.NoError(t, err)
 	rule := func(selector string, kind model.BindType, name string) *model.ACLBindingRule {
@@ -228,6 +228,7 @@ func TestGrant(t *testing.T) {
 		{catalog{rule("value.user == ann", model.BindManagement, ""), rule("absent in value", role, "a"), rule("other.user != x", role, "a")}, nothing},
 		{catalog{rule("", policy, "gone"), rule("", role, "gone")}, nothing},
 		{catalog{rule("", policy, "${value.odd}")}, `"a b" is not a valid name`},
+		{catalog{rule("", policy, "${value.alike}")}, "is not a valid name"},
 		{catalog{rule("", policy, "${value.sub}")}, "unknown variable"},
 		{catalog{rule("", policy, "${value.user")}, "closing brace"},
 	} {

@@ -8,12 +8,10 @@ import (
 	"io"
 	"os"
 
-	"github.com/hashicorp/go-bexpr"
-
 	"github.com/drover-sched/drover/command/cmd"
+	"github.com/drover-sched/drover/internal/filter"
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/nomadstate"
-	"github.com/drover-sched/drover/internal/op"
 	"github.com/drover-sched/drover/internal/snapshot"
 	"github.com/drover-sched/drover/nomad/state"
 )
@@ -33,11 +31,9 @@ var Commands = []cmd.Command{{
 type show struct{ filter string }
 
 func (c *show) run(_ context.Context, env *cmd.Env, args []string) (err error) {
-	var filter *bexpr.Evaluator
-	if c.filter != "" {
-		if filter, err = bexpr.CreateEvaluator(c.filter); err != nil {
-			return fmt.Errorf("Invalid filter expression %q: %w", c.filter, err)
-		}
+	wanted, err := filter.Parse(c.filter)
+	if err != nil {
+		return fmt.Errorf("Invalid filter expression %q: %w", c.filter, err)
 	}
 	file, err := os.Open(args[0])
 	if err != nil {
@@ -52,7 +48,7 @@ func (c *show) run(_ context.Context, env *cmd.Env, args []string) (err error) {
 	if err != nil {
 		return fmt.Errorf("Failed to read archive file: %w", err)
 	}
-	text, err := json.MarshalIndent(lists(meta, records, filter), "", "  ") // Env.Data would not leave the secrets out
+	text, err := json.MarshalIndent(lists(meta, records, wanted), "", "  ") // Env.Data would not leave the secrets out
 	if err != nil {
 		return fmt.Errorf("Error formatting the data: %w", err)
 	}
@@ -72,34 +68,34 @@ func load(saved io.Reader) (*nomadstate.State, error) {
 }
 
 // lists returns a list of each type of record, by name.
-func lists(meta snapshot.Meta, s *nomadstate.State, filter *bexpr.Evaluator) map[string]any {
+func lists(meta snapshot.Meta, s *nomadstate.State, wanted *filter.Filter) map[string]any {
 	return map[string]any{
 		"SnapshotMeta": []snapshot.Meta{meta},
 		"Indexes":      matching(nil, s.Indexes),
 
-		"ACLAuthMethods":       matching(filter, each(s.ACLAuthMethods, (*model.ACLAuthMethod).Redacted)),
-		"ACLBindingRules":      matching(filter, s.ACLBindingRules),
-		"ACLPolicies":          matching(filter, s.ACLPolicies),
-		"ACLRoles":             matching(filter, s.ACLRoles),
-		"ACLTokens":            matching(filter, s.ACLTokens),
-		"Allocs":               matching(filter, each(s.Allocs, (*model.Allocation).WithOlderResources)),
-		"CSIPlugins":           matching(filter, s.CSIPlugins),
-		"CSIVolumes":           matching(filter, s.CSIVolumes),
-		"Deployments":          matching(filter, s.Deployments),
-		"Evals":                matching(filter, s.Evals),
-		"HostVolumes":          matching(filter, s.HostVolumes),
-		"JobSummaries":         matching(filter, s.JobSummaries),
-		"JobVersions":          matching(filter, s.JobVersions),
-		"Jobs":                 matching(filter, s.Jobs),
-		"Namespaces":           matching(filter, s.Namespaces),
-		"NodePools":            matching(filter, s.NodePools),
-		"Nodes":                matching(filter, s.Nodes),
-		"PeriodicLaunches":     matching(filter, s.PeriodicLaunches),
-		"RootKeys":             matching(filter, each(s.RootKeys, func(k *model.RootKey) *model.RootKeyMeta { return &k.RootKeyMeta })),
-		"ScalingEvents":        matching(filter, s.ScalingEvents),
-		"ScalingPolicies":      matching(filter, s.ScalingPolicies),
-		"ServiceRegistrations": matching(filter, s.Services),
-		"Variables":            matching(filter, each(s.Variables, withoutSecrets)),
+		"ACLAuthMethods":       matching(wanted, each(s.ACLAuthMethods, (*model.ACLAuthMethod).Redacted)),
+		"ACLBindingRules":      matching(wanted, s.ACLBindingRules),
+		"ACLPolicies":          matching(wanted, s.ACLPolicies),
+		"ACLRoles":             matching(wanted, s.ACLRoles),
+		"ACLTokens":            matching(wanted, s.ACLTokens),
+		"Allocs":               matching(wanted, each(s.Allocs, (*model.Allocation).WithOlderResources)),
+		"CSIPlugins":           matching(wanted, s.CSIPlugins),
+		"CSIVolumes":           matching(wanted, s.CSIVolumes),
+		"Deployments":          matching(wanted, s.Deployments),
+		"Evals":                matching(wanted, s.Evals),
+		"HostVolumes":          matching(wanted, s.HostVolumes),
+		"JobSummaries":         matching(wanted, s.JobSummaries),
+		"JobVersions":          matching(wanted, s.JobVersions),
+		"Jobs":                 matching(wanted, s.Jobs),
+		"Namespaces":           matching(wanted, s.Namespaces),
+		"NodePools":            matching(wanted, s.NodePools),
+		"Nodes":                matching(wanted, s.Nodes),
+		"PeriodicLaunches":     matching(wanted, s.PeriodicLaunches),
+		"RootKeys":             matching(wanted, each(s.RootKeys, func(k *model.RootKey) *model.RootKeyMeta { return &k.RootKeyMeta })),
+		"ScalingEvents":        matching(wanted, s.ScalingEvents),
+		"ScalingPolicies":      matching(wanted, s.ScalingPolicies),
+		"ServiceRegistrations": matching(wanted, s.Services),
+		"Variables":            matching(wanted, each(s.Variables, withoutSecrets)),
 	}
 }
 
@@ -117,16 +113,11 @@ func each[T, Shown any](records []*T, show func(*T) *Shown) (shown []*Shown) {
 	return shown
 }
 
-// matching never returns nil. The filter may be nil.
-func matching[T any](filter *bexpr.Evaluator, records []*T) []*T {
+// matching never returns nil.
+func matching[T any](wanted *filter.Filter, records []*T) []*T {
 	kept := []*T{}
 	for _, record := range records {
-		matches := filter == nil
-		if !matches {
-			// It fails on a field that the type lacks, and panics at some operators on one that is null.
-			_ = op.Contain(func() (err error) { matches, err = filter.Evaluate(record); return err })
-		}
-		if matches {
+		if matches, err := wanted.Matches(record); err == nil && matches { // it fails on a field that the type lacks
 			kept = append(kept, record)
 		}
 	}
