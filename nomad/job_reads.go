@@ -29,7 +29,22 @@ func jobNamed(req op.Request, id string) model.NamespacedID {
 }
 
 func listableJobs(ctx context.Context, now *state.Reader, q *op.QueryOptions) state.Listing[model.Job] {
-	return now.ListJobs(q).Where(readable(ctx, op.CapListJobs, func(job *model.Job) string { return job.Namespace }))
+	namespace := func(job *model.Job) string { return job.Namespace }
+	list := now.ListJobs(q).Where(readable(ctx, op.CapListJobs, namespace))
+	if q.Filter == "" {
+		return list
+	}
+	// A filter could spell out what a job holds, so it sees of each only what the caller may.
+	all, whole := list.Rows, readable(ctx, op.CapReadJob, namespace)
+	list.Rows = func(yield func(*model.Job) bool) {
+		all(func(job *model.Job) bool {
+			if !whole(job) {
+				job = job.Outline()
+			}
+			return yield(job)
+		})
+	}
+	return list
 }
 
 func listJobs(ctx context.Context, now *state.Reader, req *op.JobListRequest) (reply *op.JobListReply, err error) {

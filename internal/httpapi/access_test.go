@@ -317,6 +317,30 @@ func TestListsShowOnlyWhatTheCallerMayRead(t *testing.T) {
 	must.GreaterEq(t, 9, hidden)
 }
 
+func TestAFilterSeesNoMoreOfAJobThanItsCaller(t *testing.T) {
+	c := startSecured(t)
+	list := func(capabilities, filter string) ([]*model.JobListStub, error) {
+		req := &op.JobListRequest{}
+		req.Region, req.Namespace, req.Filter = "global", "team", filter
+		req.AuthToken = c.tokenWith(`namespace "team" { capabilities = [` + capabilities + `] }`)
+		reply, err := op.ListJobs.Call(t.Context(), c, req)
+		if err != nil {
+			return nil, err
+		}
+		return reply.Jobs, nil
+	}
+	const lister, reader, inner = `"list-jobs"`, `"list-jobs", "read-job"`, `TaskGroups is not empty`
+	all, err := list(reader, inner)
+	must.NoError(t, err)
+	must.SliceNotEmpty(t, all)
+	probed, err := list(lister, inner)
+	must.NoError(t, err)
+	must.SliceEmpty(t, probed)
+	listed, err := list(lister, `Namespace == team`)
+	must.NoError(t, err)
+	must.Eq(t, all, listed)
+}
+
 // BenchmarkReadJob shows what ACLs add to GET /v1/job/{id}, over loopback.
 func BenchmarkReadJob(b *testing.B) {
 	for _, enabled := range []bool{false, true} {

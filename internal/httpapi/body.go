@@ -56,9 +56,30 @@ func (r *request) refuseSize() {
 	r.refuse(op.Errorf(http.StatusRequestEntityTooLarge, "Request body is larger than the limit of %d MiB", op.MaxRequestSize>>20))
 }
 
+// maxObjects bounds the memory that a body takes before its caller is known: two bytes of JSON can become a whole task group.
+const maxObjects = 100_000
+
+func countObjects(data []byte) (count int) {
+	for i, quoted := 0, false; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case c == '{' && !quoted:
+			count++
+		}
+	}
+	return count
+}
+
 func decode[T any](r *request, data []byte) *T {
 	value := new(T)
 	if r.fault != nil || len(data) == 0 {
+		return value
+	}
+	if countObjects(data) > maxObjects {
+		r.refuse(op.Errorf(http.StatusRequestEntityTooLarge, "Request body holds more than the limit of %d JSON objects", maxObjects))
 		return value
 	}
 	if err := json.NewDecoder(bytes.NewReader(data)).Decode(value); err != nil {

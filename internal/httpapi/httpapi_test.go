@@ -186,6 +186,14 @@ func TestBodiesAreLimited(t *testing.T) {
 	}
 }
 
+func TestObjectsInABodyAreLimited(t *testing.T) {
+	body := `{"Job":{"ID":"x","TaskGroups":[` + strings.Repeat("{},", maxObjects) + `{}]}}`
+	w := new(fixture).send(httptest.NewRequest(http.MethodPut, "/v1/jobs", strings.NewReader(body)))
+	must.Eq(t, http.StatusRequestEntityTooLarge, w.Code)
+	must.StrContains(t, w.Body.String(), "100000 JSON objects")
+	must.Eq(t, 2, countObjects([]byte(`{"a\"{": {"\\": "{{"}}`)))
+}
+
 func TestParse(t *testing.T) {
 	var f fixture
 	must.StrContains(t, f.do(`PUT /v1/jobs/parse {"JobHCL":"job \"a\" {}","Canonicalize":true}`).Body.String(), `"Priority":50`)

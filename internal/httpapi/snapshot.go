@@ -37,7 +37,7 @@ func restoreSnapshot(r *request) (any, error) {
 	reply, err := op.UploadSnapshot(r.in.Context(), r.Caller, req, r.in.Body)
 	if err != nil {
 		// A caller that is still sending would see a broken connection, and not the reason.
-		_, _ = io.Copy(io.Discard, r.in.Body)
+		_, _ = io.CopyN(io.Discard, r.in.Body, maxDiscarded)
 		return nil, err
 	}
 	setMetaHeaders(r.out.Header(), op.RestoreSnapshot.Answerer, reply)

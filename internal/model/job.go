@@ -206,3 +206,22 @@ func (j *Job) Stub(summary *JobSummary) *JobListStub {
 		SubmitTime: j.SubmitTime,
 	}
 }
+
+// Outline returns a job with only the fields that a list shows.
+func (j *Job) Outline() *Job {
+	outline := &Job{
+		ID: j.ID, ParentID: j.ParentID, Name: j.Name, Namespace: j.Namespace, Meta: j.Meta,
+		Datacenters: j.Datacenters, NodePool: j.NodePool, Multiregion: j.Multiregion,
+		Type: j.Type, Priority: j.Priority, Dispatched: j.Dispatched,
+		Stop: j.Stop, Status: j.Status, StatusDescription: j.StatusDescription,
+		CreateIndex: j.CreateIndex, ModifyIndex: j.ModifyIndex, JobModifyIndex: j.JobModifyIndex,
+		SubmitTime: j.SubmitTime,
+	}
+	if j.Periodic != nil {
+		outline.Periodic = &PeriodicConfig{}
+	}
+	if j.ParameterizedJob != nil {
+		outline.ParameterizedJob = &ParameterizedJobConfig{}
+	}
+	return outline
+}
