@@ -11,6 +11,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-jose/go-jose/v4"
+	"github.com/go-jose/go-jose/v4/jwt"
+
 	"github.com/drover-sched/drover/internal/acl"
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/op"
@@ -37,9 +40,9 @@ type Resolver struct {
 }
 
 type answer struct {
-	rights *acl.Rights
-	token  *model.ACLToken // nil for a task
-	asked  time.Time
+	rights  *acl.Rights
+	expires time.Time // zero for never
+	asked   time.Time
 }
 
 // Rights returns those of a credential, or op.ErrPermissionDenied if it is not valid at that time.
@@ -65,7 +68,7 @@ func (r *Resolver) Rights(ctx context.Context, credential model.Credential, now 
 			return nil, err
 		}
 	}
-	if last.token != nil && last.token.Expired(now) {
+	if !last.expires.IsZero() && !now.Before(last.expires) {
 		return nil, op.ErrPermissionDenied
 	}
 	return last.rights, nil
@@ -107,7 +110,7 @@ func (r *Resolver) ask(ctx context.Context, credential model.Credential) (answer
 	case bearer.ACLToken == nil:
 		held, err = op.GetClaimPolicies.Call(ctx, r.Servers, new(as))
 	case bearer.ACLToken.Type == model.ManagementToken, bearer.ACLToken.AccessorID == op.ACLsOffAccessor:
-		return answer{rights: acl.Unlimited, token: bearer.ACLToken}, nil
+		return answer{rights: acl.Unlimited, expires: expiry(bearer, credential)}, nil
 	default:
 		held, err = r.policiesOf(ctx, bearer.ACLToken, as)
 	}
@@ -121,7 +124,23 @@ func (r *Resolver) ask(ctx context.Context, credential model.Credential) (answer
 		}
 	}
 	rights, err := r.compiler.Compile(policies)
-	return answer{rights: rights, token: who.Identity.ACLToken}, err
+	return answer{rights: rights, expires: expiry(who.Identity, credential)}, err
+}
+
+func expiry(bearer *op.Bearer, credential model.Credential) time.Time {
+	if token := bearer.ACLToken; token != nil && token.ExpirationTime != nil {
+		return *token.ExpirationTime
+	}
+	return ExpiryOf(credential)
+}
+
+// ExpiryOf returns the zero time for an identity that never expires. It verifies nothing.
+func ExpiryOf(identity model.Credential) time.Time {
+	var claims jwt.Claims
+	if parsed, err := jwt.ParseSigned(string(identity), []jose.SignatureAlgorithm{jose.RS256, jose.EdDSA}); err == nil {
+		_ = parsed.UnsafeClaimsWithoutVerification(&claims) // what cannot be read has no expiry to go by
+	}
+	return claims.Expiry.Time()
 }
 
 func (r *Resolver) policiesOf(ctx context.Context, token *model.ACLToken, as op.QueryOptions) (*op.PolicySetReply, error) {

@@ -2,6 +2,7 @@ package access
 
 import (
 	"context"
+	"encoding/base64"
 	"testing"
 	"time"
 
@@ -37,4 +38,21 @@ func TestAnAnswerOutlastsAnOutageButNotItsTokenOrARefusal(t *testing.T) {
 		_, err := r.Rights(t.Context(), "secret", start.Add(step.after))
 		must.ErrorIs(t, err, step.want, must.Sprint("step ", i))
 	}
+}
+
+func TestATasksIdentityExpiresWhileItIsRemembered(t *testing.T) {
+	var servers op.Mux
+	op.Handle(&servers, op.WhoAmI, func(context.Context, *op.QueryOptions) (*op.WhoAmIReply, error) {
+		return &op.WhoAmIReply{Identity: &op.Bearer{Claims: &op.BearerClaims{}}}, nil
+	})
+	op.Handle(&servers, op.GetClaimPolicies, func(context.Context, *op.QueryOptions) (*op.PolicySetReply, error) {
+		return &op.PolicySetReply{}, nil
+	})
+	part := func(text string) string { return base64.RawURLEncoding.EncodeToString([]byte(text)) }
+	identity := model.Credential(part(`{"alg":"RS256"}`) + "." + part(`{"exp":1000}`) + "." + part("signature"))
+	r := &Resolver{Servers: &servers, TTL: time.Minute}
+	_, err := r.Rights(t.Context(), identity, time.Unix(999, 0))
+	must.NoError(t, err)
+	_, err = r.Rights(t.Context(), identity, time.Unix(1000, 0))
+	must.ErrorIs(t, err, op.ErrPermissionDenied)
 }

@@ -9,9 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-jose/go-jose/v4"
-	"github.com/go-jose/go-jose/v4/jwt"
-
+	"github.com/drover-sched/drover/client/access"
 	"github.com/drover-sched/drover/client/allocdir"
 	"github.com/drover-sched/drover/client/driver"
 	"github.com/drover-sched/drover/client/lifecycle"
@@ -181,7 +179,7 @@ func (id *identity) keepRenewing(ctx context.Context) {
 		owed = []lifecycle.Action{{Mode: mode, Signal: id.spec.ChangeSignal, Reason: "Identity[" + id.spec.Name + "]: new Identity token acquired"}}
 	}
 	for {
-		due := expiryOf(id.current()).Add(-id.spec.TTL/2 - chance.Below(id.spec.TTL/10+1))
+		due := access.ExpiryOf(id.current()).Add(-id.spec.TTL/2 - chance.Below(id.spec.TTL/10+1))
 		select {
 		case <-time.After(max(time.Until(due), minRenewalPause)):
 		case <-ctx.Done():
@@ -197,16 +195,7 @@ func (id *identity) keepRenewing(ctx context.Context) {
 	}
 }
 
-// expiryOf returns the zero time for a token that never expires. It verifies nothing.
-func expiryOf(token model.Credential) time.Time {
-	var claims jwt.Claims
-	if parsed, err := jwt.ParseSigned(string(token), []jose.SignatureAlgorithm{jose.RS256, jose.EdDSA}); err == nil {
-		_ = parsed.UnsafeClaimsWithoutVerification(&claims) // what cannot be read has no expiry to go by
-	}
-	return claims.Expiry.Time()
-}
-
 func expired(token model.Credential) bool {
-	expiry := expiryOf(token)
+	expiry := access.ExpiryOf(token)
 	return !expiry.IsZero() && time.Now().After(expiry)
 }
