@@ -35,19 +35,17 @@ func listVariables(ctx context.Context, now *state.Reader, q *op.QueryOptions) (
 	reply = &op.VariableListReply{QueryMeta: op.QueryMeta{Index: now.VariablesIndex()}}
 	rights, stored := rightsOf(ctx), now.ListVariables(q)
 	// The filter must not see more than the caller does.
-	shown := state.Listing[model.VariableMetadata]{
-		Rows: func(yield func(*model.VariableMetadata) bool) {
+	shown := state.Listing[model.SealedVariable]{
+		Rows: func(yield func(*model.SealedVariable) bool) {
 			for v := range stored.Rows {
-				if rights.OnVariable(v.Key(), op.CapList) && !yield(new(shownTo(rights, v.VariableMetadata))) {
+				if rights.OnVariable(v.Key(), op.CapList) && !yield(&model.SealedVariable{VariableMetadata: shownTo(rights, v.VariableMetadata)}) {
 					return
 				}
 			}
 		},
-		Token: func(meta *model.VariableMetadata) string {
-			return stored.Token(&model.SealedVariable{VariableMetadata: *meta})
-		},
+		Token: stored.Token,
 	}
-	reply.Data, err = page(shown, q, &reply.QueryMeta, itself)
+	reply.Data, err = page(shown, q, &reply.QueryMeta, func(v *model.SealedVariable) *model.VariableMetadata { return &v.VariableMetadata })
 	return reply, err
 }
 
