@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bufio"
 	"context"
 	"io"
 	"net/http"
@@ -170,4 +171,34 @@ func TestEventsShowWhatATokenMayReadForAsLongAsItMay(t *testing.T) {
 	}
 	grant(`namespace "default" { policy = "deny" }`)
 	awaitEnd(t, lasting)
+}
+
+func TestAQuietStreamHasHeartbeats(t *testing.T) {
+	t.Parallel()
+	a := harness.Start(t, harness.Options{Server: true})
+	answer, err := a.HTTPClient().Get(a.URL("/v1/event/stream?topic=Job"))
+	must.NoError(t, err)
+	defer answer.Body.Close()
+	lines := bufio.NewReader(answer.Body)
+	for range 2 { // the first comes at once
+		line, err := lines.ReadString('\n')
+		must.NoError(t, err)
+		must.Eq(t, "{}\n", line)
+	}
+}
+
+func TestTopicsAreFollowedByName(t *testing.T) {
+	t.Parallel()
+	a := harness.New(t, harness.Options{Server: true, Client: true, Config: aclsOn})
+	a.Launch()
+	a.Bootstrap()
+	follow := func(topic api.Topic) <-chan *api.Events {
+		return followEvents(t, a.API, map[api.Topic][]string{topic: {"*"}}, 0, nil)
+	}
+	policies, roles, deployments := follow("ACLPolicy"), follow("ACLRole"), follow(api.TopicDeployment)
+	tokenThroughRole(t, a, "reader", `node { policy = "read" }`)
+	a.Register(harness.Service("web", sleeper))
+	must.Eq(t, "reader", nextEvent(t, policies, "ACLPolicyUpserted").Key)
+	must.SliceContains(t, nextEvent(t, roles, "ACLRoleUpserted").FilterKeys, "reader")
+	must.SliceContains(t, nextEvent(t, deployments, "PlanResult").FilterKeys, "web")
 }

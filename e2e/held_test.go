@@ -85,6 +85,9 @@ func holdDuring(t *testing.T, a *harness.Agent, id, status string) heldJob {
 	}
 	j := track(t, a, job)
 	first := j.firstRunning()
+	if status == "running" || status == "successful" {
+		j.healthy(0, 1) // else this verdict could pass for that of version 1, which the crash would then overturn
+	}
 	job.Priority = new(60)
 	a.Register(job)
 	j.settle()

@@ -145,3 +145,22 @@ func TestATaskWritesOnlyToTheVolumesThatItMay(t *testing.T) {
 	a.Run("system", "gc")
 	must.FileExists(t, filepath.Join(dir, "file"))
 }
+
+func TestEachAllocationGetsItsOwnVolume(t *testing.T) {
+	t.Parallel()
+	var config string
+	dirs := []string{t.TempDir(), t.TempDir()}
+	for i, dir := range dirs {
+		must.NoError(t, os.Chmod(dir, 0o777))
+		config += fmt.Sprintf("host_volume \"data[%d]\" { path = %q }\n", i, dir)
+	}
+	a := isolating(t, "client {\n"+config+"}")
+	job := withVolume(harness.Batch("db", "touch /data/$NOMAD_ALLOC_INDEX"), api.VolumeRequest{Source: "data", PerAlloc: true})
+	job.TaskGroups[0].Count = new(len(dirs))
+	underExec(job).VolumeMounts = []*api.VolumeMount{{Volume: new("v"), Destination: new("/data")}}
+	a.Register(job)
+	a.WaitForAllocs("db", "complete", len(dirs))
+	for i, dir := range dirs {
+		must.FileExists(t, filepath.Join(dir, fmt.Sprint(i)))
+	}
+}

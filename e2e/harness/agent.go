@@ -155,7 +155,7 @@ func (a *Agent) WaitReady() {
 			return nil
 		}
 		node, err := a.Node()
-		if err == nil && (node.Status != api.NodeStatusReady || node.Drivers["raw_exec"] == nil) {
+		if err == nil && (node.Status != api.NodeStatusReady || len(node.Drivers) == 0) {
 			return fmt.Errorf("its node is %s, with the drivers %v", node.Status, node.Drivers)
 		}
 		return err

@@ -9,6 +9,9 @@ import (
 	"github.com/drover-sched/drover/internal/testhost"
 )
 
+// ownRPM keeps its database in the test's directory. Debian's is in the user's home, which no overlay covers.
+const ownRPM = `rpm --dbpath "$PWD/rpmdb" `
+
 func TestPackagesTakeNomadsPlace(t *testing.T) {
 	testhost.Root(t)
 	// The namespaces reach no module proxy.
@@ -35,7 +38,7 @@ func TestPackagesTakeNomadsPlace(t *testing.T) {
 		for file, step := range nomadsDirs {
 			s.useDataOf("/etc/nomad.d", file)
 			s.refuses("dpkg -i "+deb, step)
-			s.refuses("rpm -i --nodeps "+rpm, step)
+			s.refuses(ownRPM+"-i --nodeps "+rpm, step)
 			must.Eq(t, "theirs", s.run("cat /usr/bin/nomad"))
 		}
 
@@ -59,11 +62,11 @@ func TestPackagesTakeNomadsPlace(t *testing.T) {
 		must.True(t, harness.Alive(pid))
 		a.Stop()
 
-		s.run("apt-get purge -y drover; rm /etc/nomad.d/mine.hcl; rpm -i --nodeps " + rpm)
+		s.run("apt-get purge -y drover; rm /etc/nomad.d/mine.hcl; " + ownRPM + "-i --nodeps " + rpm)
 		s.mustBe("/usr/bin/nomad", "0.1.0")
 		s.run("/usr/bin/nomad config validate /etc/nomad.d/nomad.hcl")
 		for _, relation := range []string{"provides", "conflicts", "obsoletes"} {
-			s.run("rpm -q --" + relation + " drover | grep -x nomad")
+			s.run(ownRPM + "-q --" + relation + " drover | grep -x nomad")
 		}
 	})
 }
