@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hashicorp/nomad/api"
 
@@ -98,16 +99,33 @@ func convert(to, from reflect.Value) error {
 }
 
 func convertStruct(to, from reflect.Value) error {
-	for field, value := range from.Fields() {
-		target, ok := counterpart(to.Type(), field.Name)
-		if !ok {
+	for i, target := range counterparts(to.Type(), from.Type()) {
+		if target == nil {
 			continue
 		}
-		if err := convert(to.FieldByIndex(target.Index), value); err != nil {
-			return fmt.Errorf("%s: %w", field.Name, err)
+		if err := convert(to.FieldByIndex(target), from.Field(i)); err != nil {
+			return fmt.Errorf("%s: %w", from.Type().Field(i).Name, err)
 		}
 	}
 	return nil
+}
+
+// matched remembers counterparts, since finding fields by name would be most of a conversion.
+var matched sync.Map
+
+// counterparts returns, for each field of from, the index of the one in to that receives it, or nil.
+func counterparts(to, from reflect.Type) [][]int {
+	pair := [2]reflect.Type{to, from}
+	if known, ok := matched.Load(pair); ok {
+		return known.([][]int)
+	}
+	var indexes [][]int
+	for field := range from.Fields() {
+		target, _ := counterpart(to, field.Name)
+		indexes = append(indexes, target.Index)
+	}
+	matched.Store(pair, indexes)
+	return indexes
 }
 
 // counterpart finds the field that receives an api field of that name.
