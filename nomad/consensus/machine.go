@@ -20,14 +20,43 @@ type machine struct {
 	onCommit func(*raft.Log)
 }
 
-func (m *machine) Apply(entry *raft.Log) any {
+// readAhead bounds the entries that are decoded and not yet applied.
+const readAhead = 16
+
+func (m *machine) Apply(entry *raft.Log) any { return m.apply(entry, state.Decode(entry.Data)) }
+
+// ApplyBatch implements raft.BatchingFSM. Decoding is half the work of a replay, and can have a core of its own.
+func (m *machine) ApplyBatch(entries []*raft.Log) []any {
+	outcomes, decoded := make([]any, len(entries)), make(chan state.Decoded, min(readAhead, len(entries)))
+	decodeAll := func() {
+		for _, entry := range entries {
+			if entry.Type == raft.LogCommand {
+				decoded <- state.Decode(entry.Data)
+			}
+		}
+	}
+	if len(entries) == 1 {
+		decodeAll()
+	} else {
+		go decodeAll()
+	}
+	for i, entry := range entries {
+		if entry.Type == raft.LogCommand {
+			outcomes[i] = m.apply(entry, <-decoded)
+		}
+	}
+	return outcomes
+}
+
+func (m *machine) apply(entry *raft.Log, decoded state.Decoded) state.Outcome {
 	m.onCommit(entry)
 	began := time.Now()
-	outcome, err := m.store.Apply(entry.Index, entry.Data)
+	outcome, err := m.store.ApplyDecoded(entry.Index, decoded)
 	if err != nil {
 		// Skipping the entry would set this server's state apart from the others', unnoticed.
 		panic("cannot apply the Raft log: " + err.Error())
 	}
+	telemetry.Since("raft.fsm.apply", began, nil) // Raft itself times only whole batches
 	if outcome.Planned() { // checking a plan is part of applying it
 		telemetry.Since("nomad.plan.evaluate", began, nil)
 	}

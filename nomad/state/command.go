@@ -167,7 +167,7 @@ type Unreplicated struct{ *Store }
 func (u Unreplicated) Append(_ context.Context, entry []byte) (Outcome, error) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	return u.apply(u.Read().Index()+1, entry)
+	return u.apply(u.Read().Index()+1, Decode(entry))
 }
 
 // entryHeader follows an entry's format byte, and comes before its command.
@@ -215,18 +215,35 @@ func encode[R any](header entryHeader, cmd Command[R]) ([]byte, error) {
 // Apply carries out an entry. An error means that this build cannot read it, and
 // that the server must not go on. A command's own error is in the Outcome.
 func (s *Store) Apply(index uint64, entry []byte) (Outcome, error) {
+	return s.ApplyDecoded(index, Decode(entry))
+}
+
+// Decoded is an entry that has been read, for one apply. Reading needs no store, and so can run ahead.
+type Decoded struct {
+	header entryHeader
+	run    applier
+	err    error
+}
+
+// Decode is the first half of Apply.
+func Decode(entry []byte) (d Decoded) {
+	d.header, d.run, d.err = decode(entry)
+	return d
+}
+
+// ApplyDecoded is the second half of Apply.
+func (s *Store) ApplyDecoded(index uint64, entry Decoded) (Outcome, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.apply(index, entry)
 }
 
-func (s *Store) apply(index uint64, entry []byte) (Outcome, error) {
-	header, run, err := decode(entry)
-	if err != nil {
-		return Outcome{}, fmt.Errorf("entry %d: %w", index, err)
+func (s *Store) apply(index uint64, entry Decoded) (Outcome, error) {
+	if entry.err != nil {
+		return Outcome{}, fmt.Errorf("entry %d: %w", index, entry.err)
 	}
-	tx := s.begin(index, header)
-	result, err := transact(tx, run)
+	tx := s.begin(index, entry.header)
+	result, err := transact(tx, entry.run)
 	if err == nil && len(s.subscribers) > 0 {
 		tx.changes.After = s.Read()
 		for sub := range s.subscribers {

@@ -41,7 +41,8 @@ type search struct {
 	// that have changed are assessed again.
 	wide    bool
 	sample  []candidate
-	sampled []bool // by position; nil unless wide
+	scratch []candidate // holds the candidates of one run, until the next
+	sampled []bool      // by position; nil unless wide
 
 }
 
@@ -121,7 +122,8 @@ func (s *search) run(req Request) (*candidate, *model.AllocMetric) {
 			s.sample = s.walk(s.sample, req.Penalty, false, metric)
 			return s.sample, metric
 		default:
-			return s.walk(make([]candidate, 0, 16), req.Penalty, evict, metric), metric
+			s.scratch = s.walk(s.scratch[:0], req.Penalty, evict, metric)
+			return s.scratch, metric
 		}
 	}
 	found, metric := gather(false)
