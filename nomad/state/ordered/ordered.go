@@ -14,7 +14,7 @@ import (
 )
 
 // degree trades the height of a tree against the size of the nodes that a write copies.
-const degree = 12
+const degree = 5
 
 // Index numbers a DB's indexes from 0.
 type Index int
