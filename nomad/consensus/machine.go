@@ -56,7 +56,8 @@ func (m *machine) apply(entry *raft.Log, decoded state.Decoded) state.Outcome {
 		// Skipping the entry would set this server's state apart from the others', unnoticed.
 		panic("cannot apply the Raft log: " + err.Error())
 	}
-	telemetry.Since("raft.fsm.apply", began, nil) // Raft itself times only whole batches
+	// Raft itself times only whole batches.
+	telemetry.Since("raft.fsm.apply", began, nil)
 	if outcome.Planned() { // checking a plan is part of applying it
 		telemetry.Since("nomad.plan.evaluate", began, nil)
 	}
