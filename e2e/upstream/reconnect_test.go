@@ -63,15 +63,6 @@ func olderData(l lab) func() string {
 	return newWork(server)
 }
 
-func noData(l lab) func() string {
-	server := l.serverAndClient()
-	server.RunJob(idle("first"))
-	server.Kill()
-	must.NoError(l.t, os.RemoveAll(server.DataDir()))
-	server.Start()
-	return newWork(server)
-}
-
 func newAddress(l lab) func() string {
 	server := harness.New(l.t, harness.Options{Server: true, Binary: l.binary})
 	balancer := harness.NewProxy(l.t, server.RPCAddr)

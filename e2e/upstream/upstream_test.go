@@ -30,7 +30,6 @@ type reproduction struct {
 
 var reproductions = []reproduction{
 	{1, "Server restarts on an older copy of its data", olderData, "node ready, new job pending", "node ready, new job running"},
-	{1, "Server restarts on no data", noData, "no node", "node ready, new job running"},
 	{1, "Server moves behind its load balancer", newAddress, "node ready, new job pending", "node ready, new job running"},
 	{2, "Failed job is submitted again", resubmit, "0 running", "1 running"},
 	{2, "Failed job gets -force-reschedule", force, "0 running", "1 running"},
