@@ -1,7 +1,6 @@
 package exec
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"os"
@@ -17,34 +16,12 @@ import (
 	"github.com/drover-sched/drover/client/chroot"
 	"github.com/drover-sched/drover/client/driver"
 	"github.com/drover-sched/drover/client/driver/drivertest"
-	"github.com/drover-sched/drover/client/sandbox"
+	"github.com/drover-sched/drover/client/driver/exec/exectest"
 	"github.com/drover-sched/drover/client/supervisor"
 	"github.com/drover-sched/drover/internal/testhost"
 )
 
-func TestMain(m *testing.M) {
-	switch {
-	case len(os.Args) < 2:
-	case os.Args[1] == supervisor.Command:
-		os.Exit(supervisor.Main(os.Args[2:]))
-	case os.Args[1] == sandbox.Command:
-		os.Exit(sandbox.Main())
-	}
-	os.Exit(m.Run())
-}
-
-// rooted lays a task's root before its start, as the client's set-up does.
-type rooted struct {
-	*Driver
-	env chroot.Env
-}
-
-func (r rooted) Start(ctx context.Context, spec driver.Spec) (driver.Run, error) {
-	if err := r.env.Lay(spec.Dir); err != nil {
-		return driver.Run{}, err
-	}
-	return r.Driver.Start(ctx, spec)
-}
+func TestMain(m *testing.M) { exectest.Main(m) }
 
 // subject's roots have the host's programs, and extra.
 func subject(t *testing.T, config Config, extra chroot.Env) drivertest.Subject {
@@ -57,7 +34,7 @@ func subject(t *testing.T, config Config, extra chroot.Env) drivertest.Subject {
 			sup := supervisor.NewClient(stateDir, hclog.NewNullLogger())
 			d, err := New(config, sup)
 			must.NoError(t, err)
-			return rooted{d, env}, sup.Close
+			return exectest.Rooted{Driver: d, Env: env}, sup.Close
 		},
 		Shell: func(script string) map[string]any {
 			return map[string]any{"command": "sh", "args": []any{"-c", script}}

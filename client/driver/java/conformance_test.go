@@ -1,7 +1,6 @@
 package java
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,34 +13,12 @@ import (
 	"github.com/drover-sched/drover/client/driver"
 	"github.com/drover-sched/drover/client/driver/drivertest"
 	"github.com/drover-sched/drover/client/driver/exec"
-	"github.com/drover-sched/drover/client/sandbox"
+	"github.com/drover-sched/drover/client/driver/exec/exectest"
 	"github.com/drover-sched/drover/client/supervisor"
 	"github.com/drover-sched/drover/internal/testhost"
 )
 
-func TestMain(m *testing.M) {
-	switch {
-	case len(os.Args) < 2:
-	case os.Args[1] == supervisor.Command:
-		os.Exit(supervisor.Main(os.Args[2:]))
-	case os.Args[1] == sandbox.Command:
-		os.Exit(sandbox.Main())
-	}
-	os.Exit(m.Run())
-}
-
-// rooted lays a task's root before its start, as the client's set-up does.
-type rooted struct {
-	*Driver
-	env chroot.Env
-}
-
-func (r rooted) Start(ctx context.Context, spec driver.Spec) (driver.Run, error) {
-	if err := r.env.Lay(spec.Dir); err != nil {
-		return driver.Run{}, err
-	}
-	return r.Driver.Start(ctx, spec)
-}
+func TestMain(m *testing.M) { exectest.Main(m) }
 
 // The suite's tasks are shell scripts, so here "java" is a shell. The e2e tests run a real one.
 func TestConformance(t *testing.T) {
@@ -55,7 +32,7 @@ func TestConformance(t *testing.T) {
 			sup := supervisor.NewClient(stateDir, hclog.NewNullLogger())
 			d, err := New(exec.Config{}, sup)
 			must.NoError(t, err)
-			return rooted{d, chroot.Env{"/bin": "/bin", "/lib": "/lib", "/lib64": "/lib64", "/usr": "/usr", dir: dir}}, sup.Close
+			return exectest.Rooted{Driver: d, Env: chroot.Env{"/bin": "/bin", "/lib": "/lib", "/lib64": "/lib64", "/usr": "/usr", dir: dir}}, sup.Close
 		},
 		Shell: func(script string) map[string]any {
 			return map[string]any{"jvm_options": []any{"-c", script}, "class": "sh"}
