@@ -12,7 +12,7 @@ const prometheusType = "text/plain; version=0.0.4; charset=utf-8; escaping=under
 
 // Metrics is the agent's own metrics. As in Nomad, reading them needs no token.
 type Metrics interface {
-	Summary(ctx context.Context) (*telemetry.Summary, error)
+	Summary(ctx context.Context) *telemetry.Summary
 	// Prometheus returns false if that format is switched off.
 	Prometheus(ctx context.Context) ([]byte, bool)
 }
@@ -23,11 +23,10 @@ func metricsRoutes() []route {
 
 func showMetrics(r *request) (any, error) {
 	if r.param("format") != "prometheus" {
-		summary, err := r.Metrics.Summary(r.in.Context())
 		return struct {
 			*telemetry.Summary
 			PrecisionGauges [0]struct{} // which Nomad also has none of
-		}{Summary: summary}, err
+		}{Summary: r.Metrics.Summary(r.in.Context())}, nil
 	}
 	text, enabled := r.Metrics.Prometheus(r.in.Context())
 	if !enabled {

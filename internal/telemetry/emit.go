@@ -35,6 +35,14 @@ func (l Labels) WithParent(job *model.Job) Labels {
 	return l
 }
 
+func (l Labels) byName() map[string]string {
+	values := make(map[string]string, len(l))
+	for _, label := range l {
+		values[label.Name] = label.Value
+	}
+	return values
+}
+
 func keyOf(name string) []string { return strings.Split(name, ".") }
 
 // Count adds one to a counter. Here and below, names lack the "nomad." that all series start with.

@@ -8,10 +8,12 @@ package telemetry
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"os"
+	"os/signal"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	metrics "github.com/hashicorp/go-metrics/compat"
@@ -45,7 +47,7 @@ type Source func(context.Context, *Report)
 // Telemetry is the metrics of the process.
 type Telemetry struct {
 	interval time.Duration
-	windows  *metrics.InmemSink
+	windows  *windows
 	totals   *registry // nil unless Prometheus is on
 	push     metrics.FanoutSink
 	stop     func()
@@ -60,7 +62,7 @@ type Telemetry struct {
 // gauge is one series of a collection.
 type gauge struct {
 	key    []string
-	labels []metrics.Label
+	labels Labels
 	value  float32
 }
 
@@ -80,7 +82,7 @@ func Start(config Config) (*Telemetry, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Telemetry{interval: config.Interval, windows: metrics.NewInmemSink(config.Window, config.Retention), push: push}
+	t := &Telemetry{interval: config.Interval, windows: newWindows(config.Window, config.Retention, time.Now), push: push}
 	sinks := append(metrics.FanoutSink{t.windows}, push...)
 	if config.Prometheus {
 		t.totals = newRegistry(time.Now)
@@ -99,17 +101,24 @@ func Start(config Config) (*Telemetry, error) {
 		return nil, err
 	}
 
-	dump := metrics.DefaultInmemSignal(t.windows)
 	ctx, cancel := context.WithCancel(context.Background())
-	var pushing sync.WaitGroup
+	var running sync.WaitGroup
+	asked := make(chan os.Signal, 1)
+	signal.Notify(asked, syscall.SIGUSR1)
+	running.Go(func() {
+		for range asked {
+			_, _ = os.Stderr.Write(t.windows.dump()) // there is nowhere else to complain
+		}
+	})
 	if len(push) > 0 {
-		pushing.Go(func() { t.keepPushing(ctx) })
+		running.Go(func() { t.keepPushing(ctx) })
 	}
 	// The sinks stay open: one that has been shut down panics at a late metric.
 	t.stop = func() {
 		cancel()
-		pushing.Wait()
-		dump.Stop()
+		signal.Stop(asked)
+		close(asked)
+		running.Wait()
 	}
 	return t, nil
 }
@@ -152,22 +161,14 @@ func (t *Telemetry) gauges(ctx context.Context, maxAge time.Duration) []gauge {
 type Summary = metrics.MetricsSummary
 
 // Summary returns the gauges as they are now, and the counters and timers of the last whole window.
-func (t *Telemetry) Summary(ctx context.Context) (*Summary, error) {
+func (t *Telemetry) Summary(ctx context.Context) *Summary {
 	gauges := t.gauges(ctx, t.interval)
-	shown, err := t.windows.DisplayMetrics(nil, nil)
-	summary, ok := shown.(Summary)
-	if !ok {
-		return nil, fmt.Errorf("summarising the metrics: %w", err)
-	}
+	summary := t.windows.summary()
 	for _, g := range gauges {
-		labels := make(map[string]string, len(g.labels))
-		for _, label := range g.labels {
-			labels[label.Name] = label.Value
-		}
-		summary.Gauges = append(summary.Gauges, metrics.GaugeValue{Name: strings.Join(g.key, "."), Value: g.value, DisplayLabels: labels})
+		summary.Gauges = append(summary.Gauges, metrics.GaugeValue{Name: strings.Join(g.key, "."), Value: g.value, DisplayLabels: g.labels.byName()})
 	}
 	slices.SortStableFunc(summary.Gauges, func(a, b metrics.GaugeValue) int { return cmp.Compare(a.Name, b.Name) })
-	return &summary, nil
+	return summary
 }
 
 // Prometheus returns all series in its text format, or false if that is switched off.
