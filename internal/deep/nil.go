@@ -22,16 +22,24 @@ func findNil(v reflect.Value) (path string, found bool) {
 			}
 		}
 	case reflect.Slice, reflect.Map:
-		kind := v.Type().Elem().Kind()
-		if kind != reflect.Pointer && kind != reflect.Struct || v.Len() == 0 {
-			return "", false
-		}
-		for key, element := range v.Seq2() {
-			if path, found := findNil(element); found || kind == reflect.Pointer && element.IsNil() {
-				return fmt.Sprintf("[%#v]%s", key, path), true
-			}
+		if v.Len() > 0 {
+			return findNilElement(v)
 		}
 	default:
+	}
+	return "", false
+}
+
+// findNilElement is apart since its loop moves variables to the heap, and findNil runs for every field.
+func findNilElement(v reflect.Value) (path string, found bool) {
+	kind := v.Type().Elem().Kind()
+	if kind != reflect.Pointer && kind != reflect.Struct {
+		return "", false
+	}
+	for key, element := range v.Seq2() {
+		if path, found := findNil(element); found || kind == reflect.Pointer && element.IsNil() {
+			return fmt.Sprintf("[%#v]%s", key, path), true
+		}
 	}
 	return "", false
 }
