@@ -17,6 +17,7 @@ import (
 	"github.com/drover-sched/drover/client/consul"
 	"github.com/drover-sched/drover/command/agent/config"
 	"github.com/drover-sched/drover/internal/diagnose"
+	"github.com/drover-sched/drover/internal/headroom"
 	"github.com/drover-sched/drover/internal/httpapi"
 	"github.com/drover-sched/drover/internal/op"
 	"github.com/drover-sched/drover/internal/telemetry"
@@ -89,6 +90,11 @@ func (a *agent) startParts(c *config.Config, root hclog.Logger) (err error) {
 	}
 	var caller op.Caller
 	if c.Server.Enabled {
+		stop := headroom.Keep()
+		a.onStop(func() error {
+			stop()
+			return nil
+		})
 		if a.server, err = nomad.New(a.serverConfig(c, dirs, root.Named("nomad"))); err != nil {
 			return err
 		}
