@@ -25,8 +25,13 @@ import (
 	"github.com/drover-sched/drover/internal/op"
 )
 
-// retryPause spaces attempts at a disk or a driver that failed.
-const retryPause = time.Second
+const (
+	// retryPause spaces attempts at a disk or a driver that failed.
+	retryPause = time.Second
+	// quickStart is how long a starting allocation keeps from the servers that it is pending. The outcome
+	// usually follows sooner, and is sent at once, so they are spared a write.
+	quickStart = 100 * time.Millisecond
+)
 
 // Host is what all the runners of a client share.
 type Host struct {
@@ -70,6 +75,7 @@ type Runner struct {
 	deferred []lifecycle.Effect // wait for a save
 	lanes    map[string]*lane   // by task
 	wanted   services.Wanted    // as last published
+	hush     time.Time          // the end of quickStart; zero once the servers have been told
 	ending   bool               // ended is closed, or about to be
 
 	mu       sync.Mutex // guards the rest
@@ -206,10 +212,18 @@ func (r *Runner) Run(ctx context.Context) {
 
 func (r *Runner) due(now time.Time) time.Time {
 	due := r.machine.Due(now)
-	if retry := now.Add(retryPause); r.unsaved && (due.IsZero() || retry.Before(due)) {
-		return retry
+	if r.unsaved {
+		due = sooner(due, now.Add(retryPause))
 	}
-	return due
+	return sooner(due, r.hush)
+}
+
+// sooner takes the zero time for never.
+func sooner(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
 }
 
 // step decides, stores, acts and reports, in that order.
@@ -236,9 +250,10 @@ func (r *Runner) step(ctx context.Context, event lifecycle.Event, now time.Time)
 		}
 	}
 	_, first := event.(lifecycle.Resumed)
-	if !starting || !first { // a first start's outcome follows at once, and saves the servers a write
-		r.report(first)
+	if first && starting {
+		r.hush = now.Add(quickStart)
 	}
+	r.report(first, now)
 	r.closeLanes(ctx, false)
 	r.announceEnd(ctx)
 	return refusal
@@ -288,12 +303,18 @@ func (r *Runner) save() {
 	r.saved, r.unsaved = record, err != nil
 }
 
-func (r *Runner) report(always bool) {
+func (r *Runner) report(first bool, now time.Time) {
 	status := r.machine.Status()
-	if always || !reflect.DeepEqual(status, r.Status()) {
-		r.mu.Lock()
-		r.status = status
-		r.mu.Unlock()
+	r.mu.Lock()
+	old := r.status
+	r.status = status
+	r.mu.Unlock()
+	// The upper bound is for a clock that is set back.
+	if left := r.hush.Sub(now); status.ClientStatus == model.ClientPending && 0 < left && left <= quickStart {
+		return
+	}
+	if first || !r.hush.IsZero() || !reflect.DeepEqual(status, old) {
+		r.hush = time.Time{}
 		r.host.Report(status)
 	}
 }

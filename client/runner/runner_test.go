@@ -22,12 +22,14 @@ import (
 type minuteDriver struct {
 	driver.Driver
 	starts, releases atomic.Int32
+	startTakes       time.Duration
 }
 
 func (*minuteDriver) Traits() driver.Traits { return driver.Traits{} }
 
 func (d *minuteDriver) Start(context.Context, driver.Spec) (driver.Run, error) {
 	d.starts.Add(1)
+	time.Sleep(d.startTakes)
 	return driver.Run{StartedAt: time.Now()}, nil
 }
 
@@ -41,7 +43,7 @@ func (d *minuteDriver) Release(context.Context, driver.RunID) error {
 	return nil
 }
 
-func run(t *testing.T, task *model.Task, d driver.Driver, full *atomic.Bool) *Runner {
+func run(t *testing.T, task *model.Task, d driver.Driver, full *atomic.Bool, changes ...func(*Host)) *Runner {
 	job := &model.Job{Type: model.JobTypeBatch, TaskGroups: []*model.TaskGroup{{Tasks: []*model.Task{task}}}}
 	alloc := &model.Allocation{ID: "a", Job: job, DesiredStatus: model.DesiredRun}
 	host := &Host{
@@ -55,6 +57,9 @@ func run(t *testing.T, task *model.Task, d driver.Driver, full *atomic.Bool) *Ru
 		},
 	}
 	host.Env = func() taskenv.Host { return taskenv.Host{Node: &model.Node{}} }
+	for _, change := range changes {
+		change(host)
+	}
 	r := New(host, lifecycle.Wish{Alloc: alloc}, lifecycle.NewState(alloc, false, time.Now()))
 	go r.Run(t.Context())
 	t.Cleanup(func() { <-r.Stopped(); must.NoError(t, r.dir.Remove()) })
@@ -82,6 +87,23 @@ func TestAFullDiskDelaysStartsAndLosesNoExit(t *testing.T) {
 		must.Eq(t, 1, d.starts.Load())
 		must.Eq(t, 1, d.releases.Load())
 	})
+}
+
+func TestOnlyASlowStartIsReportedAsPending(t *testing.T) {
+	for takes, want := range map[time.Duration][]model.ClientStatus{
+		quickStart / 2: {model.ClientRunning, model.ClientComplete},
+		quickStart * 2: {model.ClientPending, model.ClientRunning, model.ClientComplete},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var reported []model.ClientStatus
+			r := run(t, &model.Task{Name: "t", Driver: "minute"}, &minuteDriver{startTakes: takes}, new(atomic.Bool), func(h *Host) {
+				h.Report = func(status *model.Allocation) { reported = append(reported, status.ClientStatus) }
+			})
+			must.NoError(t, r.Ask(t.Context(), lifecycle.Tick{}))
+			<-r.Ended()
+			must.Eq(t, want, reported)
+		})
+	}
 }
 
 func TestWhatIsLackingFailsByName(t *testing.T) {
