@@ -80,5 +80,8 @@ func (s *Server) commitNode(ctx context.Context, cmd state.Command[state.NodeWri
 	if len(written.EvalIDs) > 0 {
 		reply.EvalCreateIndex = index
 	}
+	if written.Registered != nil {
+		reply.Description = descriptionOf(written.Registered)
+	}
 	return reply, err
 }

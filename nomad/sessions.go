@@ -2,6 +2,8 @@ package nomad
 
 import (
 	"context"
+	"encoding/json"
+	"hash/crc32"
 	"slices"
 
 	"github.com/drover-sched/drover/internal/model"
@@ -60,8 +62,15 @@ func (s *Server) heartbeat(ctx context.Context, req *op.HeartbeatRequest) (*op.N
 			return nil, err
 		}
 	}
-	reply.SignedIdentity = s.renewIdentity(ctx, node, req.ForceIdentityRenewal)
+	reply.SignedIdentity, reply.Description = s.renewIdentity(ctx, node, req.ForceIdentityRenewal), descriptionOf(node)
 	return reply, s.renewSession(node.ID, reply)
+}
+
+// descriptionOf is a checksum of what a client has said of its machine.
+func descriptionOf(node *model.Node) uint32 {
+	sum := crc32.NewIEEE()
+	_ = json.NewEncoder(sum).Encode(state.Described(node)) // a node always encodes
+	return sum.Sum32()
 }
 
 // renewSession gives a node that was heard from its next deadline, and tells it where the servers are.

@@ -27,6 +27,7 @@ func failTask(w *world, dice *rand.Rand, _ *machine) func() {
 var faults = []fault{
 	badWeather(slow), badWeather(lossy), badWeather(echoing), badWeather(cut),
 	failTask, failTask, failTask,
+	func(_ *world, _ *rand.Rand, m *machine) func() { m.relabel(); return m.relabel },
 	func(w *world, dice *rand.Rand, _ *machine) func() {
 		w.desk.set(oneOf(dice, slow, lossy)) // a user's write that arrived twice would rightly count twice
 		return func() { w.desk.set(fair) }

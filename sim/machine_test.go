@@ -14,6 +14,7 @@ import (
 	"github.com/drover-sched/drover/client/template"
 	"github.com/drover-sched/drover/internal/httpapi"
 	"github.com/drover-sched/drover/internal/model/modeltest"
+	"github.com/drover-sched/drover/internal/op"
 	"github.com/drover-sched/drover/internal/uuid"
 )
 
@@ -83,6 +84,18 @@ func (m *machine) losePower() {
 	m.crash()
 	m.w.tell("%s loses power", m.name)
 	m.kernel.reset()
+}
+
+// relabel makes the node register again, so that bad weather can swap two registrations.
+func (m *machine) relabel() {
+	if m.agent == nil {
+		return
+	}
+	m.w.tell("%s's metadata changes", m.name)
+	req := &op.NodeMetaRequest{Meta: map[string]*string{"label": new(time.Since(m.w.began).String())}}
+	req.NodeID = m.id
+	_, err := op.ApplyNodeMeta.Call(m.w.t.Context(), m.agent, req)
+	must.NoError(m.w.t, err)
 }
 
 // lateAPI holds the requests that a client's tasks make before it is there to answer them.

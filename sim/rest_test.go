@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -67,6 +68,8 @@ func (w *world) checkRest() {
 func (w *world) checkMachine(now *state.Reader, m *machine) {
 	if node, ok := now.Node(m.id); !ok || node.Status != model.NodeReady {
 		w.breach(converges, "%s is not ready", m.name)
+	} else if own := m.agent.Node().Meta; !maps.Equal(node.Meta, own) {
+		w.breach(converges, "%s has the metadata %v, and the server has %v", m.name, own, node.Meta)
 	}
 	live := m.kernel.live()
 	for _, p := range live {

@@ -83,6 +83,7 @@ func (r *round) registered(token model.Credential, reply *op.NodeUpdateReply) {
 		r.rewound(memory.HighestIndex, reply.Index)
 	}
 	r.adopt(reply)
+	r.described = reply.Description
 }
 
 // rewound spares the node's allocations: an operator may be about to restore a snapshot that has them.
@@ -129,6 +130,7 @@ func (r *round) heartbeat(ctx context.Context) error {
 		return fmt.Errorf("heartbeat: %w", err)
 	}
 	r.adopt(reply)
+	r.misdescribed = reply.Description != r.described
 	r.leaderIndex.Store(reply.AllocsIndex)
 	r.leaderSpoke.send()
 	if reply.Index != 0 { // it changed the node's status
@@ -145,6 +147,9 @@ func (r *round) keepBeating(ctx context.Context) error {
 	for {
 		select {
 		case <-time.After(max(r.Stats().HeartbeatTTL/2, minHeartbeatPause)):
+			if r.misdescribed { // not at once, or two agents with one node ID would outdo each other without a pause
+				r.redescribed.send()
+			}
 		case <-r.beat:
 		case <-r.renewal:
 		case <-r.redescribed:

@@ -29,5 +29,6 @@ func (r *round) registerAgain(ctx context.Context) error {
 		return fmt.Errorf("registering a change: %w", err)
 	}
 	r.adopt(reply)
+	r.described = reply.Description
 	return nil
 }

@@ -247,6 +247,10 @@ type round struct {
 	syncedAt time.Time
 	beat     wakeup // asks for a heartbeat now
 
+	// A registration that was held up on an earlier connection can replace this round's. The heartbeats own these.
+	described    uint32 // the servers' checksum of the latest registration
+	misdescribed bool   // the latest heartbeat found another
+
 	leaderIndex atomic.Uint64 // of the list, according to the latest heartbeat
 	leaderSpoke wakeup        // follows each store to it
 }

@@ -31,6 +31,8 @@ type cluster struct {
 	perAlloc time.Duration // to fetch it
 	voids    []string      // advertised too, and swallow every dial
 	known    bool          // the node is registered
+	checksum uint32        // of the node; its own is 1
+	posts    int           // registrations
 	listed   map[string]uint64
 	statuses map[string]model.ClientStatus
 	events   int
@@ -103,12 +105,13 @@ func start(t *testing.T) *cluster {
 	c := &cluster{addr: "configured", index: 100, listed: map[string]uint64{"a": 100}, statuses: map[string]model.ClientStatus{}, held: map[string]uint64{}}
 	serve(c, op.Ping, func(*op.QueryOptions) *op.Empty { return &op.Empty{} })
 	serve(c, op.RegisterNode, func(*op.NodeRegisterRequest) *op.NodeUpdateReply {
-		c.known = true
+		c.known, c.checksum = true, 1
+		c.posts++
 		c.index++
-		return &op.NodeUpdateReply{QueryMeta: op.QueryMeta{Index: c.index}, SignedIdentity: new(model.Credential("jwt"))}
+		return &op.NodeUpdateReply{QueryMeta: op.QueryMeta{Index: c.index}, SignedIdentity: new(model.Credential("jwt")), Description: c.checksum}
 	})
 	serve(c, op.Heartbeat, func(*op.HeartbeatRequest) *op.NodeUpdateReply {
-		reply := &op.NodeUpdateReply{HeartbeatTTL: 10 * time.Second, AllocsIndex: c.index}
+		reply := &op.NodeUpdateReply{HeartbeatTTL: 10 * time.Second, AllocsIndex: c.index, Description: c.checksum}
 		for _, addr := range append([]string{"advertised"}, c.voids...) {
 			reply.Servers = append(reply.Servers, &op.ServerInfo{RPCAdvertiseAddr: addr})
 		}
@@ -182,6 +185,13 @@ func TestRecovery(t *testing.T) {
 			c.with(func() { c.lagging = true })
 			c.set(200, list{"a": 100, "b": 200})
 			c.after(t, bound, list{"a": 100, "b": 200})
+		},
+		"a registration that arrives late is replaced, once": func(t *testing.T, c *cluster) {
+			c.with(func() { c.checksum = 2 })
+			time.Sleep(bound)
+			c.with(func() { must.Eq(t, 1, c.checksum) })
+			time.Sleep(time.Hour)
+			c.with(func() { must.Eq(t, 2, c.posts) })
 		},
 		"a rewind spares until new work": func(t *testing.T, c *cluster) {
 			c.wipe()

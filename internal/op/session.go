@@ -43,6 +43,8 @@ type NodeUpdateReply struct {
 	SignedIdentity        *model.Credential // nil unless one was issued
 	// AllocsIndex is the index of the node's allocation list on the leader. Nomad has no such field.
 	AllocsIndex uint64 `codec:",omitempty" json:"-"`
+	// Description is a checksum of the node as it is registered. Nomad has no such field.
+	Description uint32 `codec:",omitempty" json:"-"`
 	// Features are those of Nomad Enterprise: none.
 	Features uint64 `codec:",omitempty"`
 }

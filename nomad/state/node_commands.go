@@ -37,10 +37,11 @@ func (c RegisterNode) apply(tx *Txn) (NodeWritten, error) {
 	changed := !known || !deep.Equal(node, old)
 	node.IdentitySigningKeyID = cmp.Or(c.SigningKeyID, node.IdentitySigningKeyID)
 	tx.writeNode(old, node)
+	written := NodeWritten{Registered: node}
 	if changed && node.Status == model.NodeReady {
-		return tx.evaluateNode(node), nil
+		written.EvalIDs = tx.evaluateNode(node).EvalIDs
 	}
-	return NodeWritten{}, nil
+	return written, nil
 }
 
 // statusTime returns a node's StatusUpdatedAt. A node can be ready within the second in which its agent
@@ -51,6 +52,13 @@ func statusTime(status model.NodeStatus, now time.Time) int64 {
 		return now.Unix()
 	}
 	return now.Add(time.Second - 1).Unix()
+}
+
+// Described returns the part of a node that its client owns.
+func Described(node *model.Node) *model.Node {
+	described := new(*node)
+	keepServerFields(described, &model.Node{})
+	return described
 }
 
 func keepServerFields(node, from *model.Node) {

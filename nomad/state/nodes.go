@@ -67,6 +67,8 @@ func (tx *Txn) nodeEvent(subsystem, message string) *model.NodeEvent {
 // NodeWritten is the result of a command on a node.
 type NodeWritten struct {
 	EvalIDs []string
+	// Registered is the node as a registration stored it.
+	Registered *model.Node
 }
 
 // evaluateNode evaluates each job that a change of the node concerns: those with
