@@ -13,7 +13,7 @@ DIST      ?= dist
 release_tool = go build -C scripts/release -trimpath -buildvcs=false -o ../../bin/release . && bin/release $@ \
 	-version "$(VERSION)" -key "$(RELEASE_KEY)" -dist "$(DIST)" -platforms "$(PLATFORMS)" -channel "$(CHANNEL)" -channel-dir "$(CHANNEL_DIR)"
 
-.PHONY: dev demo docs test compat sim replay fuzz upstream-repro lint install release publish promote withdraw help
+.PHONY: dev bench demo docs test compat sim replay fuzz upstream-repro lint install release publish promote withdraw help
 
 dev: ## Build bin/nomad
 	go build -trimpath -buildvcs=false -ldflags "$(LDFLAGS)" -o bin/nomad .
@@ -32,6 +32,10 @@ upstream-repro: ## Show the four faults on NOMAD_STOCK_BIN and on Drover, side b
 
 docs: ## Rewrite the tables of docs/compatibility.md
 	go test ./command ./command/agent/config ./internal/httpapi ./internal/model -run TestTheCompatibilityPage -update
+
+bench: dev ## Measure a server under a simulated fleet, with the flags in BENCH
+	go build -buildvcs=false -o bin/bench ./bench
+	bin/bench $(BENCH)
 
 SEED      ?= 1
 HISTORIES ?= 100000

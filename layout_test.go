@@ -16,7 +16,7 @@ const module = "github.com/drover-sched/drover"
 // layers lists directories from the top down. A package may import its own
 // directory and lower layers. Directories that share a layer are kept apart.
 var layers = [][]string{
-	{"command", "sim"},
+	{"command", "bench", "sim"},
 	{"internal/httpapi", "internal/ui"},
 	{"nomad", "client"},
 	{"scheduler"},

@@ -1,0 +1,85 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/drover-sched/drover/client/session"
+	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/internal/op"
+	"github.com/drover-sched/drover/internal/wire"
+)
+
+// conn is a node's connection. It counts what passes, and spares the node the decoding of whole jobs.
+type conn struct {
+	*wire.Session
+	node   *node
+	number int32
+}
+
+func (n *node) dial(ctx context.Context, addr string) (session.Conn, error) {
+	server, err := wire.Dialer{}.Dial(ctx, addr)
+	if err != nil {
+		return nil, err
+	}
+	n.fleet.Dials.Add(1)
+	return &conn{Session: server, node: n, number: n.connected()}, nil
+}
+
+// Call implements op.Caller.
+func (c *conn) Call(ctx context.Context, d *op.Decl, req op.Request, reply any) (err error) {
+	if fetched, ok := reply.(*op.AllocsReply); ok {
+		err = c.fetch(ctx, req, fetched)
+	} else {
+		err = c.Session.Call(ctx, d, req, reply)
+	}
+	if report, ok := req.(*op.AllocReportRequest); ok && err == nil {
+		c.node.acknowledged(c.number, report.Alloc)
+	}
+	// A call that the node itself gave up, because another had failed, is no second failure.
+	if err != nil && !errors.Is(ctx.Err(), context.Canceled) {
+		c.node.fleet.countFailure(err)
+	}
+	return err
+}
+
+func (c *Counts) countFailure(err error) {
+	if status, _ := op.Status(err); status == http.StatusTooManyRequests {
+		c.Busy.Add(1)
+		return
+	}
+	c.Failed.Add(1)
+	c.FirstFailure.CompareAndSwap(nil, &err)
+}
+
+// fetch receives whole allocations, and keeps the few fields that a node acts on.
+func (c *conn) fetch(ctx context.Context, req op.Request, reply *op.AllocsReply) error {
+	var lean struct {
+		op.QueryMeta
+		Allocs []struct {
+			ID, DeploymentID string
+			DesiredStatus    model.DesiredStatus
+			ClientStatus     model.ClientStatus
+			AllocModifyIndex uint64
+			Job              struct{ Type model.JobType }
+		}
+	}
+	if err := c.Session.Call(ctx, op.FetchAllocs.Decl, req, &lean); err != nil {
+		return err
+	}
+	reply.QueryMeta = lean.QueryMeta
+	for _, a := range lean.Allocs {
+		job := serviceJob
+		if a.Job.Type == model.JobTypeBatch {
+			job = batchJob
+		}
+		reply.Allocs = append(reply.Allocs, &model.Allocation{
+			ID: a.ID, DeploymentID: a.DeploymentID, Job: job,
+			DesiredStatus: a.DesiredStatus, ClientStatus: a.ClientStatus, AllocModifyIndex: a.AllocModifyIndex,
+		})
+	}
+	return nil
+}
+
+var serviceJob, batchJob = &model.Job{Type: model.JobTypeService}, &model.Job{Type: model.JobTypeBatch}
