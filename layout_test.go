@@ -47,7 +47,7 @@ func importFault(from, to string) string {
 	case from == "":
 		return ""
 	case within(from, "e2e"):
-		if !within(to, "e2e") && to != "internal/testhost" {
+		if !within(to, "e2e") && to != "internal/testhost" && to != "internal/promise" {
 			return "e2e sees the binary only from outside"
 		}
 	case toLayer < fromLayer:

@@ -8,6 +8,7 @@ import (
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/model/modeltest"
 	"github.com/drover-sched/drover/internal/op"
+	"github.com/drover-sched/drover/internal/promise"
 	"github.com/drover-sched/drover/internal/uuid"
 	"github.com/drover-sched/drover/nomad/state"
 )
@@ -101,14 +102,14 @@ func (a *auditor) followAlloc(after *state.Reader, old, alloc *model.Allocation)
 		a.checkRoom(after, alloc.NodeID)
 	}
 	if old == nil && a.held[alloc.Name] {
-		a.w.breach(staysHeld, "%s was placed again, as %s", alloc.Name, alloc.ID)
+		a.w.breach(promise.StaysHeld, "%s was placed again, as %s", alloc.Name, alloc.ID)
 	}
 	if !isHeld(old) {
 		a.noteHeld(after, alloc)
 	}
 	if alloc.JobID == proxyJob && alloc.ClientStatus == model.ClientFailed {
 		events := alloc.TaskStates["main"].Events
-		a.w.breach(templateSafe, "%s failed: %s", alloc.ID, events[len(events)-1].DisplayMessage)
+		a.w.breach(promise.TemplateSafe, "%s failed: %s", alloc.ID, events[len(events)-1].DisplayMessage)
 	}
 }
 
@@ -122,12 +123,12 @@ func (a *auditor) checkRoom(r *state.Reader, nodeID string) {
 		memory += alloc.Job.TaskGroups[0].Tasks[0].Resources.MemoryMB
 		for _, port := range alloc.AllocatedResources.Shared.Ports {
 			if ports[port.Value] {
-				a.w.breach(fits, "%s has port %d twice", alloc.NodeName, port.Value)
+				a.w.breach(promise.Fits, "%s has port %d twice", alloc.NodeName, port.Value)
 			}
 			ports[port.Value] = true
 		}
 		if memory > modeltest.NodeMemoryMB {
-			a.w.breach(fits, "%s has given out %d MB", alloc.NodeName, memory)
+			a.w.breach(promise.Fits, "%s has given out %d MB", alloc.NodeName, memory)
 		}
 	}
 }
@@ -152,7 +153,7 @@ func (a *auditor) checkSummaries(before, after *state.Reader) {
 			group.Queued = got.Queued // only the scheduler knows, until checkRest
 		}
 		if got != group || *summary.Children != children {
-			a.w.breach(recounts, "%s has %+v and %+v, not %+v and %+v", job.ID, got, *summary.Children, group, children)
+			a.w.breach(promise.Recounts, "%s has %+v and %+v, not %+v and %+v", job.ID, got, *summary.Children, group, children)
 		}
 	}
 }
@@ -202,16 +203,16 @@ func childrenOf(r *state.Reader, parent *model.Job) iter.Seq[*model.Job] {
 // checkNothingLost compares a restarted server with its past self, which had applied all that it acknowledged.
 func (a *auditor) checkNothingLost(past, now *state.Reader) {
 	if now.Index() < past.Index() {
-		a.w.breach(durable, "the index fell from %d to %d", past.Index(), now.Index())
+		a.w.breach(promise.Durable, "the index fell from %d to %d", past.Index(), now.Index())
 	}
 	for job := range past.Jobs() {
 		if kept, ok := now.Job(job.Key()); !ok || kept.ModifyIndex < job.ModifyIndex {
-			a.w.breach(durable, "job %s went back from index %d", job.ID, job.ModifyIndex)
+			a.w.breach(promise.Durable, "job %s went back from index %d", job.ID, job.ModifyIndex)
 		}
 	}
 	for _, alloc := range allocsOf(past) {
 		if kept, ok := now.Alloc(alloc.ID); !ok || kept.ModifyIndex < alloc.ModifyIndex {
-			a.w.breach(durable, "allocation %s went back from index %d", alloc.ID, alloc.ModifyIndex)
+			a.w.breach(promise.Durable, "allocation %s went back from index %d", alloc.ID, alloc.ModifyIndex)
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/drover-sched/drover/client/driver"
 	"github.com/drover-sched/drover/internal/pause"
+	"github.com/drover-sched/drover/internal/promise"
 	"github.com/drover-sched/drover/internal/uuid"
 )
 
@@ -73,7 +74,7 @@ func (k *kernel) spawn(spec driver.Spec) {
 	k.w.tell("%s: %s of %s %s starts", k.name, owner.Task, owner.JobID, uuid.Short(owner.AllocID))
 	for _, other := range k.processes {
 		if other.Owner.AllocID == owner.AllocID && other.Owner.Task == owner.Task && other.exit == nil {
-			k.w.breach(oneCopy, "%s of %s started beside itself", owner.Task, owner.AllocID)
+			k.w.breach(promise.OneCopy, "%s of %s started beside itself", owner.Task, owner.AllocID)
 		}
 	}
 	p := &process{Spec: spec, started: time.Now(), ended: make(chan struct{})}

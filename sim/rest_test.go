@@ -9,6 +9,7 @@ import (
 
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/op"
+	"github.com/drover-sched/drover/internal/promise"
 	"github.com/drover-sched/drover/nomad/state"
 )
 
@@ -33,7 +34,7 @@ func (w *world) checkReconnection() {
 	pass(time.Until(deadline))
 	for _, m := range w.machines {
 		if !m.runs(probeJob) {
-			w.breach(reconnects, "%s does not run the probe after %v", m.name, reconnectBound)
+			w.breach(promise.Reconnects, "%s does not run the probe after %v", m.name, reconnectBound)
 		}
 	}
 }
@@ -48,7 +49,7 @@ func (w *world) checkRest() {
 	}
 	for eval := range now.Evals() {
 		if eval.Status == model.EvalPending {
-			w.breach(converges, "evaluation %s of %s is pending", eval.ID, eval.JobID)
+			w.breach(promise.Converges, "evaluation %s of %s is pending", eval.ID, eval.JobID)
 		}
 	}
 	for job := range now.Jobs() {
@@ -60,30 +61,30 @@ func (w *world) checkRest() {
 		must.NoError(w.t, order(w, "force", op.EvaluateJob, force))
 		pass(reconnectBound)
 		if n := running(w.server.read(), job); n != job.TaskGroups[0].Count {
-			w.breach(revives, "%d of %s run after a forced reschedule", n, heldJob)
+			w.breach(promise.Revives, "%d of %s run after a forced reschedule", n, heldJob)
 		}
 	}
 }
 
 func (w *world) checkMachine(now *state.Reader, m *machine) {
 	if node, ok := now.Node(m.id); !ok || node.Status != model.NodeReady {
-		w.breach(converges, "%s is not ready", m.name)
+		w.breach(promise.Converges, "%s is not ready", m.name)
 	} else if own := m.agent.Node().Meta; !maps.Equal(node.Meta, own) {
-		w.breach(converges, "%s has the metadata %v, and the server has %v", m.name, own, node.Meta)
+		w.breach(promise.Converges, "%s has the metadata %v, and the server has %v", m.name, own, node.Meta)
 	}
 	live := m.kernel.live()
 	for _, p := range live {
 		alloc, ok := now.Alloc(p.Owner.AllocID)
 		if !ok || alloc.DesiredStatus != model.DesiredRun || alloc.ClientStatus != model.ClientRunning {
-			w.breach(converges, "%s runs %s of %s, and the server does not think so", m.name, p.Owner.AllocID, p.Owner.JobID)
+			w.breach(promise.Converges, "%s runs %s of %s, and the server does not think so", m.name, p.Owner.AllocID, p.Owner.JobID)
 		}
 		if p.Owner.JobID == proxyJob && p.config != "last" {
-			w.breach(templateSeen, "%s has loaded %q", p.Owner.AllocID, p.config)
+			w.breach(promise.TemplateSeen, "%s has loaded %q", p.Owner.AllocID, p.config)
 		}
 	}
 	for alloc := range now.NodeAllocs(m.id) {
 		if !alloc.ClientStatus.Terminal() && !slices.ContainsFunc(live, func(p process) bool { return p.Owner.AllocID == alloc.ID }) {
-			w.breach(converges, "%s %s is %s/%s, and has no process", alloc.Name, alloc.ID, alloc.DesiredStatus, alloc.ClientStatus)
+			w.breach(promise.Converges, "%s %s is %s/%s, and has no process", alloc.Name, alloc.ID, alloc.DesiredStatus, alloc.ClientStatus)
 		}
 	}
 }
@@ -120,10 +121,10 @@ func (w *world) checkJob(now *state.Reader, job *model.Job) {
 		return // which leaves the job as it is, for its owner to look at
 	}
 	if runs+queued+held != want {
-		w.breach(converges, "%s has %d running, %d queued and %d held, and should have %d", job.ID, runs, queued, held, want)
+		w.breach(promise.Converges, "%s has %d running, %d queued and %d held, and should have %d", job.ID, runs, queued, held, want)
 	}
 	if queued > 0 && hasRoom(now, job) {
-		w.breach(converges, "%s has %d queued, and there is room", job.ID, queued)
+		w.breach(promise.Converges, "%s has %d queued, and there is room", job.ID, queued)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/shoenig/test/must"
 
 	"github.com/drover-sched/drover/internal/op"
+	"github.com/drover-sched/drover/internal/promise"
 	"github.com/drover-sched/drover/nomad"
 	"github.com/drover-sched/drover/nomad/state"
 )
@@ -113,7 +114,7 @@ func (s *server) rewindTo(dir string) {
 	}
 	s.crash()
 	s.w.tell("server's directory is replaced by %s", filepath.Base(dir))
-	s.w.ledger.rewound()
+	s.w.ledger.WentBack(promise.Rewind, time.Now())
 	s.last = nil
 	replaceDir(s.w.t, s.dir, dir)
 }
@@ -124,7 +125,7 @@ func (s *server) restore() {
 		return
 	}
 	s.w.tell("server restores the snapshot")
-	s.w.ledger.rewound()
+	s.w.ledger.WentBack(promise.Rewind, time.Now())
 	_, err := op.UploadSnapshot(p.alive, p, &op.WriteRequest{Envelope: envelope}, bytes.NewReader(s.snapshot))
 	must.NoError(s.w.t, err)
 }

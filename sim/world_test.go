@@ -15,6 +15,8 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/shoenig/test/must"
+
+	"github.com/drover-sched/drover/internal/promise"
 )
 
 const (
@@ -34,38 +36,21 @@ type world struct {
 	machines []*machine
 	desk     *link // the users' way to the server
 	auditor  *auditor
-	ledger   *ledger
+	ledger   *promise.Ledger
 	inFlight sync.WaitGroup // messages
 
 	mu      sync.Mutex // guards the rest
 	story   []string
-	broken  map[promise]string // the first breach of each
-	instant time.Time          // at which entropy was seeded
+	broken  map[promise.Promise]string // the first breach of each
+	instant time.Time                  // at which entropy was seeded
 	entropy *rand.ChaCha8
 }
 
-// promise names an invariant in the report of a failure.
-type promise string
-
-const (
-	durable      promise = "no acknowledged write is lost"
-	linearizable promise = "variables and locks are linearizable"
-	oneCopy      promise = "a task has one live copy"
-	fits         promise = "no node is over-committed"
-	reconnects   promise = "new work starts within the bound"
-	converges    promise = "the cluster converges"
-	staysHeld    promise = "held work never starts unasked"
-	revives      promise = "held work starts when asked"
-	recounts     promise = "every summary equals its recount"
-	templateSafe promise = "no template change fails a task"
-	templateSeen promise = "no template change is lost"
-)
-
 func newWorld(t *testing.T, seed uint64, dir string) *world {
-	w := &world{t: t, seed: seed, dir: dir, began: time.Now(), broken: map[promise]string{}}
+	w := &world{t: t, seed: seed, dir: dir, began: time.Now(), broken: map[promise.Promise]string{}}
 	crypto.Reader = w
 	w.server, w.desk = &server{w: w, dir: filepath.Join(dir, "server")}, &link{w: w, name: "users"}
-	w.auditor, w.ledger = &auditor{w: w}, &ledger{}
+	w.auditor, w.ledger = &auditor{w: w}, &promise.Ledger{}
 	return w
 }
 
@@ -155,7 +140,7 @@ func (w *world) logger(name string) hclog.Logger {
 	return hclog.New(&hclog.LoggerOptions{Name: name, Output: w, DisableTime: true})
 }
 
-func (w *world) breach(p promise, format string, args ...any) {
+func (w *world) breach(p promise.Promise, format string, args ...any) {
 	w.mu.Lock()
 	_, known := w.broken[p]
 	if !known {
