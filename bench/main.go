@@ -110,7 +110,11 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (*report.
 }
 
 func save(rep *report.Report, dir string) error {
-	return os.WriteFile(filepath.Join(dir, "results.md"), []byte(rep.Markdown()), 0o644)
+	plot, err := rep.SVG()
+	return errors.Join(err,
+		os.WriteFile(filepath.Join(dir, "results.md"), []byte(rep.Markdown()), 0o644),
+		os.WriteFile(filepath.Join(dir, "plot.svg"), []byte(plot), 0o644),
+	)
 }
 
 // about describes the command, the machine and those of the binaries that are named.

@@ -1,8 +1,11 @@
 package agent
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -17,6 +20,28 @@ type Usage struct {
 
 // Usage returns the CPU time and resident memory of the agent's current process, or zeros if it has none.
 func (a *Agent) Usage() Usage { return UsageOf(a.process.Load().Pid) }
+
+// UsageWithHelpers adds to a client's usage that of its children, which supervise its tasks. Linux alone lists them.
+// Since they share pages, Memory is their proportional set size there, and Peak is unknown.
+func (a *Agent) UsageWithHelpers() (sum Usage) {
+	self := a.process.Load().Pid
+	pids := []int{self}
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", self)) // the pattern is sound
+	for _, list := range lists {
+		text, _ := os.ReadFile(list) // the thread may have ended
+		for field := range strings.FieldsSeq(string(text)) {
+			if pid, err := strconv.Atoi(field); err == nil {
+				pids = append(pids, pid)
+			}
+		}
+	}
+	for _, pid := range pids {
+		u := UsageOf(pid)
+		sum.CPU += u.CPU
+		sum.Memory += cmp.Or(procBytes(pid, "smaps_rollup", "Pss"), u.Memory)
+	}
+	return sum
+}
 
 // UsageOf is Usage for any process.
 func UsageOf(pid int) (u Usage) {

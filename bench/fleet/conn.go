@@ -19,6 +19,13 @@ type conn struct {
 }
 
 func (n *node) dial(ctx context.Context, addr string) (session.Conn, error) {
+	if hold := n.fleet.hold.Load(); hold != nil {
+		select {
+		case <-*hold:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
 	server, err := wire.Dialer{}.Dial(ctx, addr)
 	if err != nil {
 		return nil, err

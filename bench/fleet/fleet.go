@@ -41,12 +41,13 @@ type Counts struct {
 	FirstFailure atomic.Pointer[error]
 }
 
-// Fleet is a set of nodes. Only its Counts and InTouch are safe for concurrent use.
+// Fleet is a set of nodes. Its counts may be read at any time.
 type Fleet struct {
 	Counts
 
 	config Config
 	nodes  []*node
+	hold   atomic.Pointer[chan struct{}] // nodes dial only once it is closed
 }
 
 // New returns a fleet of that many nodes, which do nothing until Start.
@@ -82,8 +83,24 @@ func (f *Fleet) IDs() []string {
 	return ids
 }
 
-// InTouch counts the nodes that have adopted the server's list on their
-// current connection, and had the status of all their allocations acknowledged on it.
+// Hold keeps the nodes from making new connections until release.
+func (f *Fleet) Hold() (release func()) {
+	hold := make(chan struct{})
+	f.hold.Store(&hold)
+	return func() { close(hold) }
+}
+
+// Synced counts the nodes that have a connection, and have adopted the server's list on it.
+func (f *Fleet) Synced() (count int) {
+	for _, n := range f.nodes {
+		if n.session.Stats().Synced {
+			count++
+		}
+	}
+	return count
+}
+
+// InTouch counts those of them that have also had the status of all their allocations acknowledged on it.
 func (f *Fleet) InTouch() (count int) {
 	for _, n := range f.nodes {
 		if n.inTouch() {

@@ -15,6 +15,9 @@ const (
 	Nomad  Side = "Nomad"
 )
 
+// Smaller and Larger end the names of the two cases of a scenario that measures growth.
+const Smaller, Larger = "-1x", "-10x"
+
 // Result is what one run of a scenario measured.
 type Result struct {
 	Scenario string
@@ -37,6 +40,7 @@ type Result struct {
 	Trouble
 	ReadP99    time.Duration // 0 if it was not measured
 	MarkedDown *int          // nil if they were not counted
+	Killed     int           // nodes that deserved it
 	Samples    []Sample
 }
 

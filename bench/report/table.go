@@ -36,6 +36,7 @@ func (rep *Report) Markdown() string {
 	table(&page, "Results", rows, "Scenario", "Size", "Program", "Time", "Agent's CPU", "Peak memory",
 		"Driver's CPU", "Read, p99", "Marked down", "429s", "Errors", "Dials")
 	table(&page, "Nomad's figure over Drover's", rep.ratios(), "Scenario", "Time", "Agent's CPU", "Peak memory")
+	rep.targets(&page)
 	table(&page, "Notes", rep.notes(), "Scenario", "Program", "Note")
 	return page.String()
 }

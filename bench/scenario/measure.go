@@ -129,6 +129,9 @@ func (t *trial) overstepped(now report.Sample) error {
 	if now.Memory > t.Memory {
 		return fmt.Errorf("%w of %s", errLimit, report.Bytes(t.Memory))
 	}
+	if t.client != nil {
+		return cmp.Or(t.client.Fault(), t.server.Fault())
+	}
 	return t.server.Fault()
 }
 

@@ -42,9 +42,6 @@ func place(l load) plan {
 		if err := t.whileReading(ctx, func() error { return t.measure(ctx, t.placing(l)) }); err != nil {
 			return err
 		}
-		if err := t.confirm(ctx, l.allocs(), 0); err != nil {
-			return err
-		}
-		return t.countDown(ctx)
+		return t.audit(ctx, l.allocs(), 0)
 	}}
 }

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,7 +50,7 @@ func (t *trial) saveProfile(ctx context.Context, name, suffix string) error {
 	defer cancel()
 	var profile []byte
 	// A user of its own, so that waiting for a server that restarts does not count as errors.
-	if err := newUser(t.server.URL).do(ctx, http.MethodGet, "/v1/agent/pprof/"+name, nil, &profile); err != nil {
+	if err := newUser(cmp.Or(t.client, t.server).URL).do(ctx, http.MethodGet, "/v1/agent/pprof/"+name, nil, &profile); err != nil {
 		return fmt.Errorf("profiling: %w", err)
 	}
 	return os.WriteFile(t.path(suffix), profile, 0o644)

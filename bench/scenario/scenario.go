@@ -30,8 +30,6 @@ type Scenario struct {
 	Name  string
 	group string // another name, which it shares
 	plan  func(scale float64) plan
-	// grows has it run at a tenth of its size first.
-	grows bool
 	// against names the scenario that stands for this one on Nomad, if it is another.
 	against string
 }
@@ -42,6 +40,9 @@ type plan struct {
 	run  func(context.Context, *trial) error
 }
 
+// growth is the group of the scenarios that first run at a tenth of their size.
+const growth = "growth"
+
 // All lists the scenarios in the order in which they run.
 var All = []Scenario{
 	{Name: "place", plan: func(scale float64) plan { return place(loadOf(100, scale)) }},
@@ -51,6 +52,16 @@ var All = []Scenario{
 		return place(l)
 	}},
 	{Name: "million", plan: func(scale float64) plan { return place(loadOf(1000, scale)) }},
+
+	{Name: "reconnect", group: "storms", plan: reconnect},
+	{Name: "die", group: "storms", plan: die},
+	{Name: "dispatch", group: "storms", plan: dispatch},
+
+	{Name: "nodes", group: growth, plan: growNodes},
+	{Name: "jobs", group: growth, plan: growJobs},
+	{Name: "variables", group: growth, plan: growVariables},
+	{Name: "queries", group: growth, plan: growQueries},
+	{Name: "tasks", group: growth, plan: growTasks},
 }
 
 func scaled(size int, scale float64) int { return max(1, int(math.Round(float64(size)*scale))) }
@@ -97,9 +108,9 @@ func (s Scenario) Run(ctx context.Context, o Options, side report.Side, binary s
 		results = append(results, r)
 		debug.FreeOSMemory() // the next server may need what these nodes had
 	}
-	if s.grows {
-		run(s.Name+"-1x", o.Scale/10)
-		run(s.Name+"-10x", o.Scale)
+	if s.group == growth {
+		run(s.Name+report.Smaller, o.Scale/10)
+		run(s.Name+report.Larger, o.Scale)
 	} else {
 		run(s.Name, o.Scale)
 	}

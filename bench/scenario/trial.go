@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/hashicorp/nomad/api"
 
@@ -26,10 +25,9 @@ type trial struct {
 	result *report.Result
 
 	server *agent.Agent
+	client *agent.Agent // a real one, which is then the agent that is measured
 	user   *user
 	fleet  *fleet.Fleet // nil if there are no simulated nodes
-	// usage reads what the measured agent uses.
-	usage func() agent.Usage
 }
 
 // path names one of the trial's files in the output directory.
@@ -43,25 +41,36 @@ func (t *trial) startServer(ctx context.Context, settings string) (err error) {
 	if t.server, err = agent.Start(t.binary, config, t.path("log")); err != nil {
 		return err
 	}
-	t.user, t.usage = newUser(t.server.URL), t.server.Usage
-	return t.prepare(ctx, work{doing: "server starting", want: 1, done: func() int {
+	t.user = newUser(t.server.URL)
+	return t.prepare(ctx, work{doing: "servers ready", want: 1, done: func() int {
 		var set struct{ Keys []struct{} }
 		if t.user.try(ctx, http.MethodGet, "/.well-known/jwks.json", nil, &set) != nil {
 			return 0
 		}
-		return len(set.Keys)
+		return min(len(set.Keys), 1)
 	}})
 }
 
-func (t *trial) close() error {
+// usage reads what the measured agent uses.
+func (t *trial) usage() agent.Usage {
+	if t.client != nil {
+		return t.client.UsageWithHelpers()
+	}
+	return t.server.Usage()
+}
+
+func (t *trial) close() (err error) {
+	if t.client != nil {
+		err = t.client.Close()
+	}
 	if t.fleet != nil {
 		t.fleet.Stop()
 	}
 	if t.server == nil {
-		return nil
+		return err
 	}
 	t.user.client.CloseIdleConnections()
-	return t.server.Close()
+	return errors.Join(err, t.server.Close())
 }
 
 // newFleet makes nodes that allocs allocations fill to four fifths.
@@ -91,65 +100,4 @@ func (t *trial) placing(l load) work {
 
 func (t *trial) register(ctx context.Context, job *api.Job) error {
 	return t.user.put(ctx, "/v1/jobs", api.JobRegisterRequest{Job: job})
-}
-
-// confirm waits until the server's own summaries have as many allocations running, and at least
-// as many complete, as the trial was after. It keeps a mistake of the nodes from passing for a result.
-func (t *trial) confirm(ctx context.Context, running, complete int) error {
-	if !t.result.Finished() {
-		return nil
-	}
-	var sum api.TaskGroupSummary
-	err := t.prepare(ctx, work{doing: "counts confirmed", want: 1, done: func() int { return 1 }, act: func(ctx context.Context) error {
-		for {
-			var jobs []*api.JobListStub
-			if err := t.user.get(ctx, "/v1/jobs", &jobs); err != nil {
-				return err
-			}
-			if sum = total(jobs); sum.Running == running && sum.Complete >= complete {
-				return nil
-			}
-			time.Sleep(time.Second)
-		}
-	}})
-	if errors.Is(err, errLimit) {
-		return fmt.Errorf("the server counts %d running and %d complete, not %d and %d", sum.Running, sum.Complete, running, complete)
-	}
-	return err
-}
-
-func total(jobs []*api.JobListStub) (sum api.TaskGroupSummary) {
-	for _, job := range jobs {
-		if job.JobSummary != nil {
-			for _, group := range job.JobSummary.Summary {
-				sum.Running += group.Running
-				sum.Complete += group.Complete
-			}
-		}
-	}
-	return sum
-}
-
-// countDown records how many nodes the server has ever marked down, by their events.
-func (t *trial) countDown(ctx context.Context) error {
-	if !t.result.Finished() { // the server is still at work, and may be too busy to say
-		return nil
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, t.Limit, errLimit)
-	defer cancel()
-	down := 0
-	for _, id := range t.fleet.IDs() {
-		var node struct{ Events []struct{ Message string } }
-		if err := t.user.get(ctx, "/v1/node/"+id, &node); err != nil {
-			return err
-		}
-		for _, event := range node.Events {
-			if event.Message == "Node heartbeat missed" {
-				down++
-				break
-			}
-		}
-	}
-	t.result.MarkedDown = &down
-	return nil
 }
