@@ -23,6 +23,7 @@ const resetFile = "acl-bootstrap-reset"
 
 func (s *Server) handleACLTokens() {
 	op.Handle(&s.handlers, op.WhoAmI, s.whoAmI)
+	op.Handle(&s.handlers, op.ListCapabilities, s.listCapabilities)
 	op.Handle(&s.handlers, op.Bootstrap, s.bootstrap)
 	handleRead(s, op.ListTokens, listTokens)
 	handleRead(s, op.GetToken, getToken)
@@ -35,6 +36,12 @@ func (s *Server) handleACLTokens() {
 	})
 	op.Handle(&s.handlers, op.IssueOneTimeToken, s.issueOneTimeToken)
 	op.Handle(&s.handlers, op.ExchangeOneTimeToken, s.exchangeOneTimeToken)
+}
+
+func (s *Server) listCapabilities(ctx context.Context, req *op.CapabilitiesRequest) (*op.CapabilitiesReply, error) {
+	reply := &op.CapabilitiesReply{Capabilities: rightsOf(ctx).Granted(model.VariableKey{Namespace: req.Namespace, Path: req.Path})}
+	s.describeFreshness(&reply.QueryMeta)
+	return reply, nil
 }
 
 // whoAmI never blocks: Nomad's client asks it before each read of a template, with that read's index.

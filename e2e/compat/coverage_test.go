@@ -15,10 +15,11 @@ import (
 
 // excused gives the reason why a route or a command is not in the scenario.
 var excused = map[string]string{
-	"operator migrate check":  "Nomad has no such command",
-	"operator migrate client": "Nomad has no such command",
-	"setup consul":            "it needs Consul, and asks other questions than Nomad's; the tests of Consul run it",
-	"setup vault":             "it needs Vault, and asks other questions than Nomad's; the tests of Vault run it",
+	"GET /v1/acl/capabilities": "Nomad has no such route",
+	"operator migrate check":   "Nomad has no such command",
+	"operator migrate client":  "Nomad has no such command",
+	"setup consul":             "it needs Consul, and asks other questions than Nomad's; the tests of Consul run it",
+	"setup vault":              "it needs Vault, and asks other questions than Nomad's; the tests of Vault run it",
 }
 
 func manual(t *testing.T, page string) string {

@@ -75,6 +75,15 @@ func (v *vocabulary) has(capability string) bool {
 	return capability == deny || in(v.byName) || slices.ContainsFunc(v.levels, func(l level) bool { return in(l.grants) })
 }
 
+// capabilities returns all that the block can grant.
+func (v *vocabulary) capabilities() []string {
+	all := strings.Fields(v.byName)
+	for _, l := range v.levels {
+		all = union(all, strings.Fields(l.grants)...)
+	}
+	return all
+}
+
 // withImplied adds the capabilities that a parsed policy shows as following from others.
 func withImplied(capabilities []string) []string {
 	for _, rule := range []level{

@@ -31,7 +31,7 @@ const (
 		Node.Register ACL.Bootstrap ACL.ExchangeOneTimeToken ACL.ListAuthMethods ACL.Login`
 	// selfServing operations admit every valid token. Their handlers show each caller what is its own, and have tests for that.
 	selfServing = `Namespace.ListNamespaces NodePool.List Variables.List Event.Stream Search.PrefixSearch Search.FuzzySearch
-		ACL.WhoAmI ACL.ListPolicies ACL.GetPolicy ACL.GetPolicies ACL.GetClaimPolicies
+		ACL.WhoAmI ACL.ListCapabilities ACL.ListPolicies ACL.GetPolicy ACL.GetPolicies ACL.GetClaimPolicies
 		ACL.ListRoles ACL.GetRoleByID ACL.GetRoleByName ACL.GetRolesByID ACL.GetToken ACL.UpsertOneTimeToken`
 	// openRoutes reach no operation and no guard.
 	openRoutes = "/v1/agent/health /v1/agent/join /v1/metrics"

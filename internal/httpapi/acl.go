@@ -17,6 +17,7 @@ func aclRoutes() []route {
 	firstToken := func(r *op.TokensReply) (any, error) { return withSecret(r.Tokens[0]) }
 	return []route{
 		put("/v1/acl/bootstrap", op.Bootstrap, bootstrap, firstToken),
+		unindexed(get("/v1/acl/capabilities", op.ListCapabilities, capabilitiesQuery, capabilities)),
 
 		get("/v1/acl/policies", op.ListPolicies, optionsOnly, list(func(r *op.PolicyListReply) []*model.ACLPolicyListStub { return r.Policies })),
 		{http.MethodGet, "/v1/acl/policy/self", ownPolicies},
@@ -56,6 +57,12 @@ func guarded(rule op.Access, serve endpoint) endpoint {
 func bootstrap(r *request) *op.BootstrapRequest {
 	return &op.BootstrapRequest{BootstrapSecret: optionalBody[struct{ BootstrapSecret model.Credential }](r).BootstrapSecret}
 }
+
+func capabilitiesQuery(r *request) *op.CapabilitiesRequest {
+	return &op.CapabilitiesRequest{Path: r.param("path")}
+}
+
+func capabilities(r *op.CapabilitiesReply) (any, error) { return orEmpty(r.Capabilities), nil }
 
 func policyName(r *request) string {
 	r.require(r.path("name") != "", "Missing Policy Name")

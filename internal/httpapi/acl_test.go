@@ -183,6 +183,26 @@ func TestRightsFollowPoliciesRolesAndTokens(t *testing.T) {
 	c.expect(403, noSuchID, readWeb)
 }
 
+func TestCapabilitiesAreThoseOfTheCaller(t *testing.T) {
+	c := startCluster(t, true)
+	token := c.tokenWith(`
+		namespace "team" {
+			capabilities = ["dispatch-job"]
+			variables {
+				path "app/*" { capabilities = ["destroy"] }
+			}
+		}
+		node { policy = "read" }`)
+	granted := func(token model.Credential, query string) []string {
+		return decoded[[]string](c, c.must(token, "GET /v1/acl/capabilities?"+query))
+	}
+	must.Eq(t, []string{"dispatch-job", "force-periodic-job", "node:read"}, granted(token, "namespace=team"))
+	must.Eq(t, []string{"dispatch-job", "force-periodic-job", "node:read", "variables:destroy"}, granted(token, "namespace=team&path=app/db"))
+	must.Eq(t, []string{"node:read"}, granted(token, "path=app/db"))
+	must.Eq(t, []string{}, granted("", "namespace=team"))
+	must.SliceContainsSubset(t, granted(c.management, ""), []string{"promote-deployment", "alloc-lifecycle", "node:write", "variables:write"})
+}
+
 func TestOneTimeTokensAndCollection(t *testing.T) {
 	c := startCluster(t, true)
 	c.expect(403, "", "PUT /v1/acl/token/onetime")

@@ -13,6 +13,8 @@ var (
 	WhoAmI    = read[*QueryOptions, WhoAmIReply]("ACL.WhoAmI", known)
 	Bootstrap = write[*BootstrapRequest, TokensReply]("ACL.Bootstrap", anyone.onlyWithACLs())
 
+	ListCapabilities = read[*CapabilitiesRequest, CapabilitiesReply]("ACL.ListCapabilities", known)
+
 	ListPolicies     = read[*QueryOptions, PolicyListReply]("ACL.ListPolicies", known.onlyWithACLs())
 	GetPolicy        = read[*PolicyRequest, PolicyReply]("ACL.GetPolicy", known.onlyWithACLs())
 	GetPolicies      = read[*PolicySetRequest, PolicySetReply]("ACL.GetPolicies", known.onlyWithACLs())
@@ -53,6 +55,17 @@ type BearerClaims struct {
 	Namespace, JobID, AllocationID, TaskName string
 	Subject, ID                              string
 	Audience                                 []string
+}
+
+// CapabilitiesRequest asks what the caller may do in the envelope's namespace, and with the variable at Path.
+type CapabilitiesRequest struct {
+	QueryOptions
+	Path string
+}
+
+type CapabilitiesReply struct {
+	QueryMeta
+	Capabilities []string
 }
 
 // BootstrapRequest asks for the first management token, which has that secret if one is given.
