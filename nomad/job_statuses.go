@@ -16,7 +16,9 @@ func jobStatuses(ctx context.Context, now *state.Reader, req *op.JobStatusesRequ
 	var jobs []*model.Job
 	if len(req.Jobs) == 0 {
 		all := now.ListJobs(&op.QueryOptions{Envelope: req.Envelope, Prefix: req.Prefix})
-		jobs = slices.Collect(all.Where(func(job *model.Job) bool { return req.IncludeChildren || job.ParentID == "" }).Rows)
+		jobs = slices.Collect(all.Where(func(job *model.Job) bool {
+			return req.IncludeChildren || job.ParentID == "" || req.Standing && isOrphan(now, job)
+		}).Rows)
 	}
 	for _, id := range req.Jobs {
 		if job, ok := now.Job(id); ok {
@@ -29,8 +31,14 @@ func jobStatuses(ctx context.Context, now *state.Reader, req *op.JobStatusesRequ
 	}
 	list = list.Where(readable(ctx, op.CapReadJob, func(job *model.Job) string { return job.Namespace }))
 	reply := &op.JobStatusesReply{}
-	reply.Jobs, err = page(list, req.Options(), &reply.QueryMeta, func(job *model.Job) *op.JobOverview { return overviewOf(now, job) })
+	reply.Jobs, err = page(list, req.Options(), &reply.QueryMeta, func(job *model.Job) *op.JobOverview { return overviewOf(now, job, req.Standing) })
 	return reply, err
+}
+
+// isOrphan reports whether a child has no parent under which it could be found.
+func isOrphan(now *state.Reader, child *model.Job) bool {
+	_, ok := now.Job(model.NamespacedID{Namespace: child.Namespace, ID: child.ParentID})
+	return !ok
 }
 
 // byLastChange lists the newest first. A token is a ModifyIndex, as in Nomad. One write can change
@@ -69,7 +77,7 @@ func byLastChange(jobs []*model.Job, q *op.QueryOptions) (state.Listing[model.Jo
 	}}, nil
 }
 
-func overviewOf(now *state.Reader, job *model.Job) *op.JobOverview {
+func overviewOf(now *state.Reader, job *model.Job, standing bool) *op.JobOverview {
 	shown := &op.JobOverview{
 		NamespacedID: job.Key(), Name: job.Name, Type: job.Type, NodePool: job.NodePool, Datacenters: job.Datacenters,
 		Priority: job.Priority, Version: job.Version, SubmitTime: job.SubmitTime, ModifyIndex: job.ModifyIndex,
@@ -78,6 +86,13 @@ func overviewOf(now *state.Reader, job *model.Job) *op.JobOverview {
 	_, shown.IsPack = job.Meta["pack.name"]
 	for _, group := range job.TaskGroups {
 		shown.GroupCountSum += group.Count
+	}
+	if d, ok := now.LatestDeployment(job.Key()); ok && d.JobCreateIndex == job.CreateIndex {
+		shown.LatestDeployment = deploymentOverview(d)
+	}
+	if standing {
+		shown.Standing = standingOf(now, job, shown.LatestDeployment != nil && shown.LatestDeployment.IsActive)
+		return shown
 	}
 	if job.IsParent() {
 		shown.ChildStatuses = []model.JobStatus{}
@@ -89,9 +104,6 @@ func overviewOf(now *state.Reader, job *model.Job) *op.JobOverview {
 		if alloc.Job.CreateIndex == job.CreateIndex {
 			shown.Allocs = append(shown.Allocs, allocOverview(alloc))
 		}
-	}
-	if d, ok := now.LatestDeployment(job.Key()); ok && d.JobCreateIndex == job.CreateIndex {
-		shown.LatestDeployment = deploymentOverview(d)
 	}
 	return shown
 }

@@ -16,7 +16,7 @@ func jobStatusRoutes() []route {
 }
 
 func jobStatuses(r *request) *op.JobStatusesRequest {
-	req := &op.JobStatusesRequest{IncludeChildren: r.strictFlag("include_children")}
+	req := &op.JobStatusesRequest{IncludeChildren: r.strictFlag("include_children"), Standing: r.flag("standing")}
 	data := r.readBody()
 	if len(data) == 0 {
 		return req

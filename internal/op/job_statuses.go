@@ -9,6 +9,7 @@ type JobStatusesRequest struct {
 	QueryOptions
 	Jobs            []model.NamespacedID // if set, only these
 	IncludeChildren bool
+	Standing        bool // in place of Allocs and ChildStatuses, which grow with the job
 }
 
 type JobStatusesReply struct {
@@ -35,6 +36,7 @@ type JobOverview struct {
 	Allocs           []AllocOverview
 	ChildStatuses    []model.JobStatus // nil unless the job launches others
 	LatestDeployment *DeploymentOverview
+	Standing         *JobStanding `json:",omitempty"`
 }
 
 type AllocOverview struct {
