@@ -12,6 +12,7 @@ const restMs = 300; // between blocking queries, so that a busy cluster does not
 /**
  * @typedef {object} SourceOptions
  * @property {number} [every] polls at this interval, in ms, and never blocks
+ * @property {object} [body] makes the request a PUT, for the reads that take one
  * @property {(data: any) => void} [onData] is called with each answer
  */
 
@@ -32,6 +33,7 @@ export class Source {
   /** @type {string | null} */
   #current = null;
   #following = new AbortController();
+  #nudged = new AbortController();
 
   /** @param {string | (() => string | null)} url @param {SourceOptions} options @param {AbortSignal} until */
   constructor(url, options, until) {
@@ -58,16 +60,22 @@ export class Source {
     if (this.#current && !document.hidden) this.#follow(this.#current, AbortSignal.any([this.#until, this.#following.signal]));
   }
 
+  /** Cuts the present or the next wait between polls short. Unlike refresh, it lets a slow answer arrive. */
+  nudge() {
+    this.#nudged.abort();
+  }
+
   /** @param {string} url @param {AbortSignal} signal */
   async #follow(url, signal) {
     const { every } = this.#options;
     let index = 0;
     while (!signal.aborted) {
+      this.#nudged = new AbortController();
       const release = index && !every ? holdConnection() : null;
       if (index && !every && !release) await pause(pollMs, signal);
       index = await this.#ask(release ? withQuery(url, { index, wait: `${blockSeconds}s` }) : url, release ? blockSeconds : 0, signal);
       release?.();
-      await pause(this.error ? pollMs : (every ?? (index ? restMs : pollMs)), signal);
+      await pause(this.error ? pollMs : (every ?? (index ? restMs : pollMs)), AbortSignal.any([signal, this.#nudged.signal]));
     }
   }
 
@@ -75,7 +83,9 @@ export class Source {
   async #ask(url, waitSeconds, signal) {
     let index = 0;
     try {
-      const response = await request(url, { signal: AbortSignal.any([signal, AbortSignal.timeout(waitSeconds * 1000 + answerMs)]) });
+      const { body } = this.#options;
+      const limited = AbortSignal.any([signal, AbortSignal.timeout(waitSeconds * 1000 + answerMs)]);
+      const response = await request(url, { method: body ? "PUT" : "GET", body, signal: limited });
       const data = await readJSON(response);
       signal.throwIfAborted();
       index = Number(response.headers.get("X-Nomad-Index"));

@@ -8,7 +8,7 @@ import { h } from "../core/dom.js";
 const wordsOf = {
   good: ["running", "ready", "healthy", "alive", "eligible", "successful", "success", "leader", "stable"],
   busy: ["pending", "starting", "initializing", "deploying", "canary"],
-  warn: ["blocked", "queued", "degraded", "draining", "ineligible", "paused", "unknown", "disconnected", "leaving"],
+  warn: ["blocked", "queued", "unplaced", "degraded", "draining", "ineligible", "paused", "unknown", "disconnected", "leaving"],
   bad: ["failed", "failure", "lost", "down", "unhealthy"],
   done: ["complete"],
   idle: [],

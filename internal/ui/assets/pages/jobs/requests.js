@@ -1,0 +1,39 @@
+// The API's addresses for jobs.
+
+import { path, withQuery } from "../../core/api.js";
+
+/** @typedef {{ID: string, Namespace: string}} JobKey */
+/** @typedef {JobKey & Record<string, any>} Job as the API gives it */
+
+/** Says whether a job launches others, and runs nothing itself. @param {Job} job */
+export const isParent = (job) => Boolean(job.Periodic || (job.ParameterizedJob && !job.Dispatched));
+
+/** @param {JobKey} job @param {string} [rest] such as "/versions" @param {Record<string, any>} [params] */
+export function jobURL(job, rest = "", params = {}) {
+  return withQuery(path`/v1/job/${job.ID}` + rest, { namespace: job.Namespace, ...params });
+}
+
+/** @param {string} namespace */
+export const registerURL = (namespace) => withQuery("/v1/jobs", { namespace });
+
+/** @param {Record<string, any>} params */
+export const statusesURL = (params) => withQuery("/v1/jobs/statuses", { standing: true, ...params });
+
+/** Writes text as a regular expression of codes, so that nothing in it can mean anything to a filter. @param {string} text */
+const literal = (text) => text.replace(/[^a-z0-9]/giu, (char) => `\\x{${char.codePointAt(0)?.toString(16)}}`);
+
+/** @param {{search: string, states: string[], type: string}} wanted */
+export function jobFilter({ search, states, type }) {
+  const words = search.split(/\s+/).filter(Boolean).map((word) => `\`(?i)${literal(word)}\``);
+  return [
+    ...words.map((word) => `(Name matches ${word} or NamespacedID.ID matches ${word})`),
+    type && `Type matches \`^${literal(type)}$\``,
+    states.length > 0 && `Standing.State matches \`^(${states.map(literal).join("|")})$\``,
+  ].filter(Boolean).join(" and ");
+}
+
+/** Lists what a periodic or parameterized job has launched. @param {JobKey} parent @param {Record<string, any>} params */
+export function launchesURL(parent, params) {
+  const filter = `ParentID matches \`^${literal(parent.ID)}$\``;
+  return statusesURL({ namespace: parent.Namespace, prefix: `${parent.ID}/`, include_children: true, filter, ...params });
+}
