@@ -57,7 +57,7 @@ func newSession(conn net.Conn, dialled bool, logger hclog.Logger) (*Session, err
 		config.KeepAliveInterval, config.ConnectionWriteTimeout = contactTimeout, contactTimeout
 		start = yamux.Client
 	}
-	mux, err := start(conn, config)
+	mux, err := start(&wholeFrames{Conn: conn}, config)
 	if err != nil {
 		return nil, err
 	}
