@@ -4,8 +4,10 @@
 package msgpack
 
 import (
+	"bytes"
 	"io"
 	"reflect"
+	"sync"
 
 	"github.com/hashicorp/go-msgpack/v2/codec"
 )
@@ -38,13 +40,24 @@ func NewDecoder(r io.Reader) *Decoder { return codec.NewDecoder(r, handle) }
 // NewBytesDecoder is NewDecoder for data that is in memory.
 func NewBytesDecoder(data []byte) *Decoder { return codec.NewDecoderBytes(data, handle) }
 
+// scratch holds buffers to encode into, which spares most values the steps of growing one.
+var scratch = sync.Pool{New: func() any { return new([]byte) }}
+
+// maxScratch is the size above which a buffer is not kept.
+const maxScratch = 1 << 20
+
 // Marshal encodes the values one after another.
 func Marshal(values ...any) ([]byte, error) {
-	out := make([]byte, 0, 512)
-	if err := MarshalInto(&out, values...); err != nil {
+	out := scratch.Get().(*[]byte)
+	*out = (*out)[:0]
+	if err := MarshalInto(out, values...); err != nil {
 		return nil, err
 	}
-	return out, nil
+	if cap(*out) > maxScratch {
+		return *out, nil
+	}
+	defer scratch.Put(out)
+	return bytes.Clone(*out), nil
 }
 
 // MarshalInto is Marshal over the content of a buffer, which it grows if it must.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 )
 
 // MaxDepth bounds the nesting of a value, and so the decoder's recursion.
@@ -29,8 +28,9 @@ func Read(r *bufio.Reader, v any, limit int) error {
 	if _, err := r.Peek(1); err != nil {
 		return err
 	}
-	s := scanner{r: r, limit: limit, data: make([]byte, 0, min(r.Buffered(), limit))}
-	if err := s.value(0); errors.Is(err, io.EOF) {
+	s := scanner{r: r, limit: limit}
+	err := s.value(0)
+	if s.flush(); errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
 	} else if err != nil || v == nil {
 		return err
@@ -46,17 +46,25 @@ type DecodeError struct{ cause error }
 
 func (e *DecodeError) Error() string { return e.cause.Error() }
 
-// scanner copies one value from r to data.
+// scanner copies one value from r to data. It scans within r's buffer, and copies a buffer's worth at a time.
 type scanner struct {
 	r      *bufio.Reader
 	limit  int
 	data   []byte
+	window []byte // what r has buffered, cut off at the limit
+	at     int    // how much of that belongs to the value so far
 	weight int
 }
 
 func (s *scanner) value(depth int) error {
 	if depth > MaxDepth {
 		return fmt.Errorf("message is nested more than %d deep", MaxDepth)
+	}
+	if s.at < len(s.window) && s.window[s.at]&0xe0 == 0xa0 { // half of all values are the names of fields
+		if end := s.at + 1 + int(s.window[s.at]&0x1f); end <= len(s.window) {
+			s.at = end
+			return nil
+		}
 	}
 	tag, err := s.number(1)
 	if err != nil {
@@ -87,35 +95,49 @@ func (s *scanner) value(depth int) error {
 
 // number takes a big-endian integer of that many bytes.
 func (s *scanner) number(width int) (int, error) {
-	if len(s.data)+width > s.limit {
-		return 0, s.tooLarge()
-	}
 	n := 0
 	for range width {
-		b, err := s.r.ReadByte()
-		if err != nil {
-			return 0, err
+		if s.at == len(s.window) {
+			if err := s.refill(1); err != nil {
+				return 0, err
+			}
 		}
-		s.data = append(s.data, b)
-		n = n<<8 | int(b)
+		n = n<<8 | int(s.window[s.at])
+		s.at++
 	}
 	return n, nil
 }
 
-// take copies n bytes, growing data only as they arrive.
+// take passes n bytes, growing data only as they arrive.
 func (s *scanner) take(n int) error {
-	if len(s.data)+n > s.limit {
-		return s.tooLarge()
-	}
-	for n > 0 {
-		start, step := len(s.data), min(n, 64<<10)
-		s.data = slices.Grow(s.data, step)[:start+step]
-		if _, err := io.ReadFull(s.r, s.data[start:]); err != nil {
+	for n > len(s.window)-s.at {
+		n, s.at = n-(len(s.window)-s.at), len(s.window)
+		if err := s.refill(n); err != nil {
 			return err
 		}
-		n -= step
 	}
+	s.at += n
 	return nil
+}
+
+// refill waits for more input, unless the needed bytes would pass the limit.
+func (s *scanner) refill(needed int) error {
+	if s.flush(); len(s.data)+needed > s.limit {
+		return s.tooLarge()
+	}
+	_, err := s.r.Peek(1)
+	s.window, _ = s.r.Peek(min(s.r.Buffered(), s.limit-len(s.data))) // what is buffered is there
+	return err
+}
+
+// flush moves what has been scanned from r to data.
+func (s *scanner) flush() {
+	if len(s.data)+s.at > cap(s.data) { // append would grow a large value in too many steps
+		s.data = append(make([]byte, 0, min(2*len(s.data)+s.at, s.limit)), s.data...)
+	}
+	s.data = append(s.data, s.window[:s.at]...)
+	_, _ = s.r.Discard(s.at) // it is buffered
+	s.window, s.at = nil, 0
 }
 
 func (s *scanner) tooLarge() error {

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"io"
 	"testing"
+	"testing/iotest"
 
 	"github.com/shoenig/test/must"
 	"pgregory.net/rapid"
@@ -24,7 +25,7 @@ func TestReadTakesExactlyOneValue(t *testing.T) {
 		must.NoError(t, err)
 		var got message
 		var next string
-		r := reader(data)
+		r := bufio.NewReaderSize(iotest.HalfReader(bytes.NewReader(data)), rapid.IntRange(16, 200).Draw(t, "buffer"))
 		must.NoError(t, Read(r, &got, len(data)))
 		must.NoError(t, Read(r, &next, len(data)))
 		must.Eq(t, sent, got)
