@@ -43,7 +43,7 @@ func (r *round) resync(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := r.assign(ctx, reply, false); err != nil {
+	if err := r.assign(ctx, reply, r.differing(reply.Allocs), false); err != nil {
 		return err
 	}
 	for id := range reply.Allocs {
@@ -79,13 +79,14 @@ func (r *round) keepWatching(ctx context.Context) error {
 		if reply.Index < r.index {
 			return fmt.Errorf("the index of the allocation list fell from %d to %d", r.index, reply.Index)
 		}
-		for id, index := range reply.Allocs {
-			if index < r.held[id] {
+		differing := r.differing(reply.Allocs)
+		for _, id := range differing {
+			if index := reply.Allocs[id]; index < r.held[id] {
 				return fmt.Errorf("the index of allocation %s fell from %d to %d", id, r.held[id], index)
 			}
 		}
 		if reply.Index > r.index {
-			if err := r.assign(ctx, reply, true); err != nil {
+			if err := r.assign(ctx, reply, differing, true); err != nil {
 				return err
 			}
 			continue
@@ -131,8 +132,8 @@ func (r *round) watch(ctx context.Context) (*op.ClientAllocsReply, error) {
 }
 
 // assign hands the host what differs in a list.
-func (r *round) assign(ctx context.Context, list *op.ClientAllocsReply, stale bool) error {
-	changed, err := r.fetch(ctx, list.Allocs, stale)
+func (r *round) assign(ctx context.Context, list *op.ClientAllocsReply, differing []string, stale bool) error {
+	changed, err := r.fetch(ctx, list.Allocs, differing, stale)
 	if err != nil {
 		return fmt.Errorf("fetching allocations: %w", err)
 	}
@@ -148,14 +149,18 @@ func (r *round) assign(ctx context.Context, list *op.ClientAllocsReply, stale bo
 	return nil
 }
 
-// fetch returns the listed allocations whose index is not the one held.
-func (r *round) fetch(ctx context.Context, listed map[string]uint64, stale bool) ([]*model.Allocation, error) {
-	var ids []string
+// differing returns the listed allocations whose index is not the one held.
+func (r *round) differing(listed map[string]uint64) (ids []string) {
 	for id, index := range listed {
 		if held, ok := r.held[id]; !ok || held != index {
 			ids = append(ids, id)
 		}
 	}
+	return ids
+}
+
+// fetch returns some of the listed allocations.
+func (r *round) fetch(ctx context.Context, listed map[string]uint64, ids []string, stale bool) ([]*model.Allocation, error) {
 	var allocs []*model.Allocation
 	for batch := range slices.Chunk(ids, r.fetchSize) {
 		req := &op.AllocsRequest{AllocIDs: batch}
@@ -184,10 +189,12 @@ func (r *round) fetch(ctx context.Context, listed map[string]uint64, stale bool)
 // Spared ones stay until their time is up or, if they still run, until new
 // work arrives that may need their ports and memory.
 func (r *round) drop(listed map[string]uint64, changed []*model.Allocation) []string {
-	newWork := slices.ContainsFunc(changed, func(alloc *model.Allocation) bool {
-		_, held := r.held[alloc.ID]
-		return !held && !alloc.Terminal()
-	})
+	arrived, newWork := 0, false
+	for _, alloc := range changed {
+		if _, held := r.held[alloc.ID]; !held {
+			arrived, newWork = arrived+1, newWork || !alloc.Terminal()
+		}
+	}
 	memory := r.recall()
 	expired := !time.Now().Before(memory.SparedUntil)
 	spared := slices.DeleteFunc(slices.Clone(memory.Spared), func(id string) bool {
@@ -196,6 +203,9 @@ func (r *round) drop(listed map[string]uint64, changed []*model.Allocation) []st
 	})
 	if len(spared) != len(memory.Spared) {
 		r.remember(false, func(m *Memory) { m.Spared = spared })
+	}
+	if len(r.held)+arrived == len(listed) { // all that is listed is held or has arrived, so nothing else is held
+		return nil
 	}
 	var dropped []string
 	for id := range r.held {
