@@ -74,7 +74,7 @@ export function navigate(url, { replace = false } = {}) {
 }
 
 /** Opens the page of the present address afresh. */
-export function reopen() {
+function reopen() {
   current?.leaving.abort();
   const path = location.pathname.replace(/^\/ui\/?|\/$/g, "");
   const [pattern, open] = /** @type {Route} */ (routes.find(([pattern]) => pattern.test(path)));
@@ -82,6 +82,12 @@ export function reopen() {
   const page = new Page(path.match(pattern)?.groups ?? {}, leaving.signal);
   current = { page, view: open(page), leaving, visit: (current?.visit ?? 0) + 1, address: location.href };
   redraw();
+}
+
+/** Drops what the page holds, unless that would lose typed text. */
+export function renewPage() {
+  if (current?.page.hasUnsavedText?.()) refreshPage();
+  else reopen();
 }
 
 /** Asks for all the page's data again. */

@@ -2,7 +2,7 @@
 
 import { ApiError, get, token, withQuery } from "./api.js";
 import { redraw } from "./dom.js";
-import { reopen } from "./router.js";
+import { renewPage } from "./router.js";
 
 /** @typedef {{AccessorID: string, Name: string, Type: string, Policies?: string[], Roles?: {Name: string}[], ExpirationTime?: string}} Token */
 
@@ -38,7 +38,7 @@ export async function identify() {
 /** Forgets all that the token before could see. */
 export async function tokenChanged() {
   rights.clear();
-  reopen();
+  renewPage();
   await identify();
 }
 

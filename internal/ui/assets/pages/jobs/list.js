@@ -71,10 +71,10 @@ export function jobsPage(page) {
   /** @type {import("../../widgets/table.js").Column<Overview>[]} */
   const columns = [
     { title: "Job", cell: name },
-    { title: "Status", cell: jobState },
-    { title: "Namespace", cell: (job) => job.Namespace },
-    { title: "Type", cell: jobKind },
-    { title: "Allocations", class: "wide", cell: jobBar },
+    { title: "Status", class: "plain", cell: jobState },
+    { title: "Namespace", class: "plain", cell: (job) => job.Namespace },
+    { title: "Type", class: "plain", cell: jobKind },
+    { title: "Allocations", class: "wide plain", cell: jobBar },
     { title: "Submitted", class: "number minor", cell: (job) => ago(job.SubmitTime) },
   ];
 

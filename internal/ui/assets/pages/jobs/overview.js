@@ -82,7 +82,7 @@ function groupTable(job, overview) {
     { title: "CPU", class: "number", cell: cpu },
     { title: "Memory", class: "number", cell: (group) => mebibytes(sum(group, "MemoryMB")) },
     { title: "Count", class: "number", cell: (group) => (perNode && group.Count ? "per node" : group.Count) },
-    runs && { title: "Allocations", class: "wide", cell: (group) => tallyBar(overview?.Standing?.Groups[group.Name]) },
+    runs && { title: "Allocations", class: "wide plain", cell: (group) => tallyBar(overview?.Standing?.Groups[group.Name]) },
     runs && !job.Stop && job.Type !== "sysbatch" && { title: "", class: "number", cell: (group) => scale(job, group) },
   ];
   return table({ label: "Groups", rows: job.TaskGroups, key: (group) => group.Name, columns: columns.filter((column) => column !== false) });

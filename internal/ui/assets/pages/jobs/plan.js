@@ -7,7 +7,7 @@ import { notice } from "../../widgets/notice.js";
 import { jobDiff } from "./diff.js";
 
 const updateWords = {
-  Place: "to create", Canary: "as canaries", DestructiveUpdate: "to replace", InPlaceUpdate: "to update in place",
+  Place: "to create", Canary: "to try as a canary", DestructiveUpdate: "to replace", InPlaceUpdate: "to update in place",
   Migrate: "to move", Stop: "to stop", Ignore: "left alone",
 };
 
@@ -22,7 +22,7 @@ export function planReport(job, reply) {
       h("p", reply.JobModifyIndex ? "This updates " : "This creates ", h("strong", job.ID), " in the namespace ", h("strong", job.Namespace), ".",
         reply.NextPeriodicLaunch && [" It would next launch ", ago(reply.NextPeriodicLaunch), "."]),
       updates.length > 0 && h("ul", updates.map(([group, counts]) => h("li", h("strong", group), `: ${updateText(counts)}`))),
-      updates.length > 0 && !failures.length && notice("done", "Everything can be placed."),
+      updates.length > 0 && !failures.length && notice("done", "There is room for this step."),
       failures.map(([group, metric]) => placementFailure(group, metric)),
       preempted.length > 0
         && notice("warn", `It would evict ${plural(preempted.length, "allocation")} of ${[...new Set(preempted.map((alloc) => alloc.JobID))].join(", ")}.`),
