@@ -68,11 +68,14 @@ func parse(args []string, stderr io.Writer) (s settings, err error) {
 		return s, errors.New("-scale must be above 0 and at most 100")
 	case s.Limit <= 0 || s.Memory <= 0:
 		return s, errors.New("-limit and -memory must be above 0")
-	case *chosen == "" || s.drover == "":
-		return s, errors.New("-run and -bin must not be empty")
+	case s.drover == "":
+		return s, errors.New("-bin must name a binary")
 	}
 	if s.chosen, err = scenario.Select(*chosen); err != nil {
 		return s, err
+	}
+	if len(s.chosen) == 0 {
+		return s, errors.New("-run names no scenario")
 	}
 	s.compared, err = scenario.Select(*compared)
 	return s, err

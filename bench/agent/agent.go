@@ -57,6 +57,7 @@ type Agent struct {
 	log         *os.File
 	ports       *ports
 	process     atomic.Pointer[process]
+	parents     map[int32]int32 // of all processes, when last listed
 }
 
 // process is one run of an agent.

@@ -11,32 +11,35 @@ import (
 	ps "github.com/shirou/gopsutil/v4/process"
 )
 
-// descendants returns the processes below the agent, parents first.
-func (a *Agent) descendants() []*ps.Process {
+// children lists all processes by their parent. It asks each only once, since a thousand tasks make that costly.
+func (a *Agent) children() map[int][]int {
 	pids, _ := ps.Pids() // without a list there is nobody to find
-	children := map[int32][]*ps.Process{}
+	parents, children := map[int32]int32{}, map[int][]int{}
 	for _, pid := range pids {
-		p := &ps.Process{Pid: pid}
-		if parent, err := p.Ppid(); err == nil {
-			children[parent] = append(children[parent], p)
+		parent, known := a.parents[pid]
+		if !known {
+			parent, _ = (&ps.Process{Pid: pid}).Ppid() // it may have ended
 		}
+		parents[pid], children[int(parent)] = parent, append(children[int(parent)], int(pid))
 	}
-	found := children[int32(a.process.Load().Pid)]
-	for i := 0; i < len(found); i++ {
-		found = append(found, children[found[i].Pid]...)
-	}
-	return found
+	a.parents = parents
+	return children
 }
 
 // killAll ends the agent and its descendants, which would outlive it.
 func (a *Agent) killAll() {
-	var family []*ps.Process
-	if a.process.Load().Signal(syscall.SIGSTOP) == nil { // so that it starts no more
-		family = a.descendants()
+	var family []int
+	if p := a.process.Load(); p.Signal(syscall.SIGSTOP) == nil { // so that it starts no more
+		a.parents = nil // a number may have passed to another process
+		children := a.children()
+		family = children[p.Pid]
+		for i := 0; i < len(family); i++ {
+			family = append(family, children[family[i]]...)
+		}
 	}
 	a.Kill()
-	for _, p := range family {
-		_ = syscall.Kill(int(p.Pid), syscall.SIGKILL) // it may have ended meanwhile
+	for _, pid := range family {
+		_ = syscall.Kill(pid, syscall.SIGKILL) // it may have ended meanwhile
 	}
 }
 

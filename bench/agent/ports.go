@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"syscall"
 )
 
 // Ports come in blocks of four, below the range from which the kernel chooses:
@@ -37,7 +38,14 @@ func reservePorts() (*ports, error) {
 	return nil, errors.New("no free ports on loopback")
 }
 
+// free binds without listening: a child forked meanwhile holds the socket until it executes, and a listener would keep the agent out.
 func free(port int) bool {
-	listener, err := net.Listen("tcp", loopback(port))
-	return err == nil && listener.Close() == nil
+	fd, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return false
+	}
+	defer syscall.Close(fd)
+	syscall.CloseOnExec(fd)
+	return syscall.SetsockoptInt(fd, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1) == nil &&
+		syscall.Bind(fd, &syscall.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: port}) == nil
 }

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
@@ -21,20 +19,11 @@ type Usage struct {
 // Usage returns the CPU time and resident memory of the agent's current process, or zeros if it has none.
 func (a *Agent) Usage() Usage { return UsageOf(a.process.Load().Pid) }
 
-// UsageWithHelpers adds to a client's usage that of its children, which supervise its tasks. Linux alone lists them.
-// Since they share pages, Memory is their proportional set size there, and Peak is unknown.
+// UsageWithHelpers adds to a client's usage that of its children, which supervise its tasks.
+// Since they share pages, Memory is their proportional set size on Linux, and Peak is unknown. It is not for concurrent use.
 func (a *Agent) UsageWithHelpers() (sum Usage) {
 	self := a.process.Load().Pid
-	pids := []int{self}
-	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", self)) // the pattern is sound
-	for _, list := range lists {
-		text, _ := os.ReadFile(list) // the thread may have ended
-		for field := range strings.FieldsSeq(string(text)) {
-			if pid, err := strconv.Atoi(field); err == nil {
-				pids = append(pids, pid)
-			}
-		}
-	}
+	pids := append(a.children()[self], self)
 	for _, pid := range pids {
 		u := UsageOf(pid)
 		sum.CPU += u.CPU

@@ -44,11 +44,19 @@ func (c *conn) Call(ctx context.Context, d *op.Decl, req op.Request, reply any) 
 	if report, ok := req.(*op.AllocReportRequest); ok && err == nil {
 		c.node.acknowledged(c.number, report.Alloc)
 	}
-	// A call that the node itself gave up, because another had failed, is no second failure.
-	if err != nil && !errors.Is(ctx.Err(), context.Canceled) {
+	if err != nil && !expected(ctx, req, err) {
 		c.node.fleet.countFailure(err)
 	}
 	return err
+}
+
+// expected reports whether an error is none of the server's making. A node gives up its other
+// calls when one has failed, and at first it tries its secret, which the server cannot know yet.
+func expected(ctx context.Context, req op.Request, err error) bool {
+	if first, ok := req.(*op.NodeRegisterRequest); ok && first.AuthToken == first.Node.SecretID && errors.Is(err, op.ErrPermissionDenied) {
+		return true
+	}
+	return errors.Is(ctx.Err(), context.Canceled)
 }
 
 func (c *Counts) countFailure(err error) {

@@ -30,7 +30,8 @@ func (t *trial) audit(ctx context.Context, running, complete int) error {
 		select {
 		case <-time.After(time.Second): // it may be replacing what ran on a node that it gave up
 		case <-ctx.Done():
-			return fmt.Errorf("the server counts %d running and %d complete, not %d and %d", sum.Running, sum.Complete, running, complete)
+			return fmt.Errorf("the server counts %d running and %d complete, not %d and %d: %w",
+				sum.Running, sum.Complete, running, complete, context.Cause(ctx))
 		}
 	}
 }
