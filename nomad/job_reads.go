@@ -21,6 +21,7 @@ func (s *Server) handleJobReads() {
 	handleRead(s, op.JobActions, jobActions)
 	handleRead(s, op.JobAllocations, jobAllocations)
 	handleRead(s, op.JobEvaluations, jobEvaluations)
+	op.Handle(&s.handlers, op.ExplainJob, s.explainJob)
 }
 
 // jobNamed returns the name of the job with that ID in the request's namespace.

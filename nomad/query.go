@@ -31,28 +31,35 @@ func handleRead[Req op.Query, Reply any, P queried[Reply]](
 	s *Server, o op.Op[Req, Reply], answer func(context.Context, *state.Reader, Req) (*Reply, error),
 ) {
 	op.Handle(&s.handlers, o, func(ctx context.Context, req Req) (*Reply, error) {
-		q := req.Options()
-		waiting, cancel := context.WithTimeout(ctx, q.Wait()+chance.Below(q.Wait()/16+1))
-		defer cancel()
-		for now := s.store.Watch(); ; {
-			reply, err := answer(ctx, now, req)
-			if err != nil {
+		return blockingRead[Req, Reply, P](ctx, s, o, req, answer)
+	})
+}
+
+// blockingRead is one call of a handler that handleRead makes.
+func blockingRead[Req op.Query, Reply any, P queried[Reply]](
+	ctx context.Context, s *Server, o op.Op[Req, Reply], req Req, answer func(context.Context, *state.Reader, Req) (*Reply, error),
+) (*Reply, error) {
+	q := req.Options()
+	waiting, cancel := context.WithTimeout(ctx, q.Wait()+chance.Below(q.Wait()/16+1))
+	defer cancel()
+	for now := s.store.Watch(); ; {
+		reply, err := answer(ctx, now, req)
+		if err != nil {
+			return nil, err
+		}
+		meta := P(reply).Queried()
+		meta.Index = max(cmp.Or(meta.Index, now.IndexOfReads()), now.RestoreIndex())
+		if meta.Index > q.MinQueryIndex || q.Wait() == 0 || now.Wait(waiting) != nil {
+			s.describeFreshness(meta)
+			return reply, context.Cause(ctx)
+		}
+		// A token that was revoked during the wait must not see what came after.
+		if now = s.store.Watch(); s.config.ACL.Enabled && principalOf(ctx).nodeID == "" {
+			if ctx, err = s.authorise(ctx, now.Unwatched(), o.Access, req); err != nil {
 				return nil, err
 			}
-			meta := P(reply).Queried()
-			meta.Index = max(cmp.Or(meta.Index, now.IndexOfReads()), now.RestoreIndex())
-			if meta.Index > q.MinQueryIndex || q.Wait() == 0 || now.Wait(waiting) != nil {
-				s.describeFreshness(meta)
-				return reply, context.Cause(ctx)
-			}
-			// A token that was revoked during the wait must not see what came after.
-			if now = s.store.Watch(); s.config.ACL.Enabled && principalOf(ctx).nodeID == "" {
-				if ctx, err = s.authorise(ctx, now.Unwatched(), o.Access, req); err != nil {
-					return nil, err
-				}
-			}
 		}
-	})
+	}
 }
 
 func (s *Server) describeFreshness(meta *op.QueryMeta) {

@@ -37,7 +37,7 @@ func newDraft(p Pass, job *model.Job, placer *place.Placer, wanted reconcile.Res
 
 // place finds a node for a placement, or records that there is none.
 func (d *draft) place(p *reconcile.Placement) {
-	req := requestFor(p)
+	req := RequestFor(p)
 	if d.full[p.Group] {
 		// Only the node of an allocation that gives way can have more room than before.
 		if req.Replaces == nil || req.Replaces.Terminal() {
@@ -59,7 +59,8 @@ func (d *draft) place(p *reconcile.Placement) {
 	}
 }
 
-func requestFor(p *reconcile.Placement) place.Request {
+// RequestFor returns what a placement asks of the placer.
+func RequestFor(p *reconcile.Placement) place.Request {
 	req := place.Request{Job: p.Job, Group: p.Group, Index: p.Index, Only: p.NodeID}
 	if p.Previous != nil {
 		req.Follows = p.Previous.NodeID

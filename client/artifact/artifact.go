@@ -26,6 +26,9 @@ import (
 // scratchName is the directory, within the task's, that a download may write to.
 const scratchName = ".artifact"
 
+// slowAfter is how long a download may take before an event names it.
+const slowAfter = 3 * time.Second
+
 // Config holds the client's limits on downloads. A zero limit is none.
 type Config struct {
 	HTTPTimeout, GitTimeout, HgTimeout time.Duration
@@ -68,6 +71,7 @@ func (c Config) Step(task *setup.Task) setup.Prepare {
 					announced = true
 					task.Note(ctx, event(model.EventDownloadingArtifacts, "Client is downloading artifacts"))
 				}
+				defer noteIfSlow(ctx, task, artifact)()
 				env := start.Env()
 				resolved := resolve(artifact, env)
 				resolved.RelativeDest = task.Root.OnHost(task.Dir, resolved.RelativeDest)
@@ -78,6 +82,23 @@ func (c Config) Step(task *setup.Task) setup.Prepare {
 			}
 		}
 		return nil
+	}
+}
+
+// noteIfSlow names an artifact in an event, unless done is called soon. So a quick download has only Nomad's events.
+func noteIfSlow(ctx context.Context, task *setup.Task, artifact *model.TaskArtifact) (done func()) {
+	noted := make(chan struct{})
+	timer := time.AfterFunc(slowAfter, func() {
+		defer close(noted)
+		source := redact(artifact.GetterSource, artifact)
+		e := event(model.EventDownloadingArtifacts, fmt.Sprintf("Client is still downloading %q", source))
+		e.Details[model.DetailArtifact] = source
+		task.Note(ctx, e)
+	})
+	return func() {
+		if !timer.Stop() {
+			<-noted // or it could follow the events of the next step
+		}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/internal/quote"
 )
 
 // ErrNotRunning refuses a request that needs a process.
@@ -44,11 +45,8 @@ func (s *step) tooLateToRestart() error {
 	if s.Status().ClientStatus != model.ClientFailed {
 		return errors.New(refusal)
 	}
-	job := s.Wish.Alloc.JobID
-	if namespace := s.Wish.Alloc.Namespace; namespace != model.DefaultNamespace {
-		job = "-namespace=" + namespace + " " + job
-	}
-	return fmt.Errorf("%s: it has failed; replace it with: nomad job eval -force-reschedule %s", refusal, job)
+	command := quote.Nomad("job eval -force-reschedule").In(s.Wish.Alloc.Namespace).Line(s.Wish.Alloc.JobID)
+	return fmt.Errorf("%s: it has failed; replace it with: %s", refusal, command)
 }
 
 func (e SignalAsked) apply(s *step) {

@@ -109,12 +109,14 @@ func (s *step) awaitFirstRender(ctx context.Context) error {
 }
 
 func missingEvent(missing []string) *model.TaskEvent {
-	const named = 3
+	const named, listed = 3, 50
 	text := "Missing: " + strings.Join(missing[:min(len(missing), named)], ", ")
+	details := map[string]string{}
 	if len(missing) > named {
 		text += fmt.Sprintf(", and %d more", len(missing)-named)
+		details[model.DetailMissing] = strings.Join(missing[:min(len(missing), listed)], "\n")
 	}
-	return &model.TaskEvent{Type: model.EventTemplate, DisplayMessage: text, Details: map[string]string{}}
+	return &model.TaskEvent{Type: model.EventTemplate, DisplayMessage: text, Details: details}
 }
 
 // readVariables adds the variables of the env files. One that the task has removed keeps its last values.

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/nomad/api"
+
+	"github.com/drover-sched/drover/internal/quote"
 )
 
 // completionWait bounds how long a press of Tab waits for an agent.
@@ -55,7 +57,7 @@ func (t Tree) complete(ctx context.Context, line, point string, streams Streams)
 	for _, candidate := range slices.Compact(candidates) {
 		// The shell puts a candidate into the line as it is, and a job's ID is anyone's text.
 		safe := backslashed(candidate)
-		if strings.HasPrefix(candidate, prefix) && candidate == escape(candidate, "") && (!quoted || safe == candidate) {
+		if strings.HasPrefix(candidate, prefix) && candidate == quote.Controls(candidate, "") && (!quoted || safe == candidate) {
 			fmt.Fprintln(streams.Out, safe)
 		}
 	}

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"golang.org/x/term"
+
+	"github.com/drover-sched/drover/internal/quote"
 )
 
 // Style is how text looks on a terminal: the parameters of an SGR escape sequence.
@@ -122,17 +122,5 @@ func (p *Printer) List(t Table, empty string) {
 
 // harmless escapes the characters that a terminal would obey, other than line feed and tab.
 func harmless(text string) string {
-	return escape(strings.ReplaceAll(text, "\r\n", "\n"), "\n\t")
-}
-
-func escape(text, keep string) string {
-	var b strings.Builder
-	for _, r := range text { // invalid UTF-8 becomes U+FFFD
-		if (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) && !strings.ContainsRune(keep, r) {
-			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			b.WriteRune(r)
-		}
-	}
-	return b.String()
+	return quote.Controls(strings.ReplaceAll(text, "\r\n", "\n"), "\n\t")
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/hashicorp/nomad/api"
+
+	"github.com/drover-sched/drover/internal/quote"
 )
 
 // Query gives the options for a read in a namespace. An empty one is the user's.
@@ -61,13 +63,9 @@ func (e *Env) NextPage(meta *api.QueryMeta) {
 
 // ShellWords joins arguments so that a shell reads them back unchanged.
 func ShellWords(words ...string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_=./:,@+"
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		if word == "" || strings.Trim(word, plain) != "" {
-			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-		quoted[i] = word
+		quoted[i] = quote.Word(word)
 	}
 	return strings.Join(quoted, " ")
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/drover-sched/drover/internal/quote"
 )
 
 // Blank is a cell that stays empty. An empty string is shown as <none>.
@@ -70,7 +72,7 @@ func (p Pairs) Joined(sign string) string { return align(p, sign) }
 
 // align pads cells into columns. A cell never spans lines, so it cannot forge a row.
 func align(rows [][]string, gap string) string {
-	shown := func(cell string) string { return escape(cmp.Or(strings.TrimRight(cell, "\r\n"), "<none>"), "") }
+	shown := func(cell string) string { return quote.Controls(cmp.Or(strings.TrimRight(cell, "\r\n"), "<none>"), "") }
 	var widths []int
 	for _, row := range rows {
 		for i, cell := range row {

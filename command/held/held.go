@@ -9,8 +9,8 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
-	"github.com/drover-sched/drover/command/cmd"
 	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/internal/quote"
 )
 
 // Among returns the allocations that are held, and whose replacement nobody has asked for yet.
@@ -52,14 +52,7 @@ const forceFlag = "-force-reschedule"
 
 // Command returns the command that starts a job's held allocations again.
 func Command(namespace, jobID string) string {
-	words := []string{"nomad", "job", "eval", forceFlag}
-	if namespace != api.DefaultNamespace {
-		words = append(words, "-namespace="+namespace)
-	}
-	if strings.HasPrefix(jobID, "-") {
-		words = append(words, "--")
-	}
-	return cmd.ShellWords(append(words, jobID)...)
+	return quote.Nomad("job eval " + forceFlag).In(namespace).Line(jobID)
 }
 
 // Explain adds the way back to the refusal to restart a failed allocation.

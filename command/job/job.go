@@ -22,6 +22,7 @@ var Commands = []cmd.Command{
 	planCommand,
 	runCommand,
 	StatusCommand,
+	whyCommand,
 	inspectCommand,
 	allocsCommand,
 	historyCommand,

@@ -68,7 +68,7 @@ func (c *run) run(ctx context.Context, env *cmd.Env, args []string) error {
 	}
 	printWarnings(env.Printer, reply.Warnings)
 	if reply.EvalID != "" && !c.detach {
-		return monitor.Monitor{Env: env, Detail: c.Detail}.Eval(ctx, reply.EvalID)
+		return c.follow(ctx, env, reply.EvalID)
 	}
 
 	env.Printf("Job registration successful")
@@ -79,6 +79,18 @@ func (c *run) run(ctx context.Context, env *cmd.Env, args []string) error {
 		env.Printf("Evaluation ID: %s", reply.EvalID)
 	}
 	return nil
+}
+
+// follow monitors the job, and points to `job why` the first time that it is found stuck.
+func (c *run) follow(ctx context.Context, env *cmd.Env, evalID string) error {
+	pointed := false
+	return monitor.Monitor{Env: env, Detail: c.Detail, Stalled: func(namespace, jobID string) bool {
+		if pointed {
+			return false
+		}
+		pointed = pointToWhy(ctx, env, namespace, jobID, thorough)
+		return pointed
+	}}.Eval(ctx, evalID)
 }
 
 // printRequest keeps the fields in the API's order, unlike -json.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -71,10 +72,29 @@ func (c *status) run(ctx context.Context, env *cmd.Env, args []string) error {
 	}
 	env.Pairs(properties(job, time.Now()))
 	if job.IsPeriodic() || job.IsParameterized() {
-		return printParent(ctx, env, job, r.Summary)
+		err = printParent(ctx, env, job, r.Summary)
+	} else {
+		c.printWork(env, job, r)
 	}
-	c.printWork(env, job, r)
-	return nil
+	if err == nil && !cmd.Value(job.Stop) && r.mayBeStuck() {
+		pointToWhy(ctx, env, cmd.Value(job.Namespace), *job.ID, brief)
+	}
+	return err
+}
+
+// mayBeStuck spares the servers a question about a job that is plainly well.
+func (r report) mayBeStuck() bool {
+	wanted := slices.DeleteFunc(slices.Clone(r.Allocations), func(a *api.AllocationListStub) bool {
+		return a.DesiredStatus != api.AllocDesiredStatusRun
+	})
+	return len(wanted) == 0 || r.LatestDeployment != nil && r.LatestDeployment.Status != api.DeploymentStatusSuccessful ||
+		slices.ContainsFunc(r.Evaluations, func(e *api.Evaluation) bool {
+			return e.Status == api.EvalStatusPending || e.Status == api.EvalStatusBlocked
+		}) ||
+		slices.ContainsFunc(wanted, func(a *api.AllocationListStub) bool {
+			pending := slices.ContainsFunc(slices.Collect(maps.Values(a.TaskStates)), func(t *api.TaskState) bool { return t.State == "pending" })
+			return pending || a.ClientStatus != api.AllocClientStatusRunning && a.ClientStatus != api.AllocClientStatusComplete
+		})
 }
 
 func (c *status) list(ctx context.Context, env *cmd.Env) error {

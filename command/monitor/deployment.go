@@ -32,12 +32,13 @@ func (m Monitor) Deployment(ctx context.Context, id string) error {
 			}
 		}
 	}
+	m.stalled(deployment.Namespace, deployment.JobID)
 	return cmd.Exit(1)
 }
 
 func (m Monitor) follow(ctx context.Context, id string) (*api.Deployment, error) {
 	m.Headline("Monitoring deployment %q", m.ID(id))
-	screen := display{out: m.Env.Printer}
+	screen, changed := display{out: m.Env.Printer}, time.Now()
 	deployment, err := watch(ctx, m, id, m.Env.Client.Deployments().Info, func(d *api.Deployment) (bool, error) {
 		text := fmt.Sprintf("%s\n\nDeployed\n%s", view.Deployment(d, m.Detail), view.DeploymentGroups(d))
 		if m.Verbose {
@@ -48,6 +49,11 @@ func (m Monitor) follow(ctx context.Context, id string) (*api.Deployment, error)
 			text += fmt.Sprintf("\n\nAllocations\n%s", view.Allocs(allocs, m.Detail))
 		}
 		title, ended := m.title(d)
+		if text == screen.text && time.Since(changed) >= stallTime && m.stalled(d.Namespace, d.JobID) {
+			screen.rows = 0 // what was printed must not be erased
+		} else if text != screen.text {
+			changed = time.Now()
+		}
 		screen.show(title, text)
 		return ended, nil
 	})

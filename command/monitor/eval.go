@@ -32,6 +32,7 @@ func (m Monitor) Eval(ctx context.Context, id string) error {
 		m.conclude(eval)
 		if len(eval.FailedTGAllocs) > 0 || eval.Status == api.EvalStatusFailed {
 			result = Unplaced
+			m.stalled(eval.Namespace, eval.JobID)
 		}
 		id, deploymentID = eval.NextEval, eval.DeploymentID
 	}

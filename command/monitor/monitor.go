@@ -18,6 +18,17 @@ type Monitor struct {
 	Namespace string
 	Pause     time.Duration // after each state that is not the last
 	cmd.Detail
+
+	// Stalled, if set, is called when a job finds no room, or its deployment fails or stands still.
+	// It reports whether it has printed anything.
+	Stalled func(namespace, jobID string) (printed bool)
+}
+
+// stallTime is how long a deployment must stand still for each call of Stalled.
+const stallTime = 5 * time.Second
+
+func (m Monitor) stalled(namespace, jobID string) (printed bool) {
+	return m.Stalled != nil && m.Stalled(namespace, jobID)
 }
 
 // Headline prints the start or the end of a stage, with the time.
@@ -37,6 +48,9 @@ func watch[T any](
 	seen func(T) (done bool, err error),
 ) (T, error) {
 	query := cmd.Query(ctx, m.Namespace)
+	if m.Stalled != nil {
+		query.WaitTime = stallTime
+	}
 	for {
 		object, meta, err := read(id, query)
 		if err != nil {

@@ -20,6 +20,8 @@ var excused = map[string]string{
 	"operator migrate client":  "Nomad has no such command",
 	"setup consul":             "it needs Consul, and asks other questions than Nomad's; the tests of Consul run it",
 	"setup vault":              "it needs Vault, and asks other questions than Nomad's; the tests of Vault run it",
+	"GET /v1/job/{id}/why":     "Nomad has no such route",
+	"job why":                  "Nomad has no such command",
 }
 
 func manual(t *testing.T, page string) string {

@@ -23,6 +23,7 @@ func jobRoutes() []route {
 		del("/v1/job/{id...}", op.DeregisterJob, jobStop, stoppedJob),
 		put("/v1/job/{id...}/plan", op.PlanJob, jobPlan, whole),
 		put("/v1/job/{id...}/evaluate", op.EvaluateJob, jobEvaluation, whole),
+		{http.MethodGet, "/v1/job/{id...}/why", explainJob},
 		get("/v1/job/{id...}/allocations", op.JobAllocations, namedJob, allocStubs),
 		get("/v1/job/{id...}/evaluations", op.JobEvaluations, namedJob, evals),
 		get("/v1/job/{id...}/versions", op.GetJobVersions, versionsQuery, jobVersions),

@@ -90,6 +90,12 @@ const (
 	EventAllocUnhealthy        TaskEventType = "Alloc Unhealthy"
 )
 
+// Keys of a TaskEvent's Details that only Drover's clients set.
+const (
+	DetailArtifact = "artifact" // the source of one whose download is slow
+	DetailMissing  = "missing"  // the lookups that a template waits for, one a line, if the message cannot name them all
+)
+
 // TaskEvent is one line of a task's history. Which fields are set depends on Type.
 type TaskEvent struct {
 	sparse

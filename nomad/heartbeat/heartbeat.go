@@ -42,6 +42,7 @@ type Tracker struct {
 
 	mu      sync.Mutex // guards the rest
 	timers  map[string]*time.Timer
+	heard   map[string]time.Time // of the nodes that are not down
 	expired []string
 }
 
@@ -49,7 +50,7 @@ type Tracker struct {
 func NewTracker(config Config, store *state.Store, log state.Log, logger hclog.Logger) *Tracker {
 	t := &Tracker{
 		config: config, store: store, log: log, logger: logger,
-		wake: make(chan struct{}, 1), timers: map[string]*time.Timer{},
+		wake: make(chan struct{}, 1), timers: map[string]*time.Timer{}, heard: map[string]time.Time{},
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -69,7 +70,16 @@ func (t *Tracker) Heard(nodeID string) (ttl time.Duration, nodes int) {
 	ttl = max(t.config.MinTTL, time.Duration(float64(len(t.timers))/t.config.MaxPerSecond*float64(time.Second)), time.Millisecond)
 	ttl += chance.Below(ttl)
 	t.arm(nodeID, ttl+t.config.Grace)
+	t.heard[nodeID] = time.Now()
 	return ttl, len(t.timers)
+}
+
+// LastHeard returns the time of a node's latest sign of life under this leader, unless it has gone down since.
+func (t *Tracker) LastHeard(nodeID string) (time.Time, bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	at, ok := t.heard[nodeID]
+	return at, ok
 }
 
 // Watched counts the nodes that have a deadline.
@@ -134,6 +144,9 @@ func (t *Tracker) expire(ctx context.Context, nodeIDs []string) {
 	defer t.mu.Unlock()
 	for _, id := range nodeIDs {
 		node, known := after.Node(id)
+		if _, back := t.timers[id]; !back && (!known || node.Status == model.NodeDown) {
+			delete(t.heard, id)
+		}
 		if !known {
 			continue
 		}

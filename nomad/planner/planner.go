@@ -171,7 +171,7 @@ func (p *Planner) Plan(now *state.Reader, eval *model.Evaluation) (plan *model.P
 	err = op.Contain(func() error {
 		began := time.Now()
 		plan = scheduler.Schedule(scheduler.Pass{
-			State: now, Fleet: p.fleetAt(now), Eval: eval, Now: began,
+			State: now, Fleet: p.FleetAt(now), Eval: eval, Now: began,
 			Rand: chance.New(), NewID: uuid.New,
 		})
 		shareTime(plan, time.Since(began))
@@ -194,8 +194,8 @@ func shareTime(plan *model.Plan, took time.Duration) {
 	}
 }
 
-// fleetAt returns the index of the nodes, which passes share until a node changes.
-func (p *Planner) fleetAt(now *state.Reader) *place.Fleet {
+// FleetAt returns the index of the nodes, which passes share until a node changes.
+func (p *Planner) FleetAt(now *state.Reader) *place.Fleet {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.fleet == nil || p.fleetIndex != now.NodesIndex() {

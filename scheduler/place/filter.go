@@ -12,8 +12,9 @@ import (
 
 // filter is a requirement that a node meets or not, whatever runs on it.
 type filter struct {
-	reason string // under which metrics count the nodes that fail
-	passes func(*model.Node) bool
+	reason   string // under which metrics count the nodes that fail
+	obstacle Obstacle
+	passes   func(*model.Node) bool
 }
 
 // firstFailed returns the position of the first filter that n fails, or -1.
@@ -34,7 +35,7 @@ func constraintFilters(constraints []*model.Constraint) []filter {
 	var filters []filter
 	for _, c := range constraints {
 		if c.Operand != model.OpDistinctHosts && c.Operand != model.OpDistinctProperty {
-			filters = append(filters, filter{c.String(), matcher(c.LTarget, c.Operand, c.RTarget)})
+			filters = append(filters, filter{c.String(), Obstacle{Kind: UnmetConstraint, Constraint: c}, matcher(c.LTarget, c.Operand, c.RTarget)})
 		}
 	}
 	return filters
@@ -43,21 +44,22 @@ func constraintFilters(constraints []*model.Constraint) []filter {
 // filtersOf returns all that a group requires of a node.
 func filtersOf(job *model.Job, group *model.TaskGroup) []filter {
 	filters := constraintFilters(job.Constraints)
-	filters = append(filters, filter{"missing drivers", func(n *model.Node) bool {
+	filters = append(filters, filter{"missing drivers", Obstacle{Kind: MissingDriver}, func(n *model.Node) bool {
 		return !slices.ContainsFunc(group.Tasks, func(t *model.Task) bool { return !hasDriver(n, t.Driver) })
 	}})
 	filters = append(filters, constraintFilters(groupConstraints(group))...)
 	if job.Type.PerNode() && len(group.Volumes) > 0 { // other jobs' volumes may differ from one allocation to the next
-		filters = append(filters, filter{missingVolumes, fit.Tenant{Volumes: group.Volumes}.OfferedBy})
+		filters = append(filters, filter{missingVolumes, Obstacle{Kind: MissingVolume}, fit.Tenant{Volumes: group.Volumes}.OfferedBy})
 	}
 	for _, network := range group.Networks {
 		if mode := network.Mode; mode == model.NetworkModeBridge || strings.HasPrefix(mode, model.NetworkModeCNI) {
-			filters = append(filters, filter{"missing network", func(n *model.Node) bool { return hasNetworkMode(n, mode) }})
+			obstacle := Obstacle{Kind: MissingNetwork, Name: mode}
+			filters = append(filters, filter{"missing network", obstacle, func(n *model.Node) bool { return hasNetworkMode(n, mode) }})
 		}
 	}
 	for _, port := range portsOf(group) {
 		reason := fmt.Sprintf("missing host network %q for port %q", port.hostNetwork(), port.Label)
-		filters = append(filters, filter{reason, func(n *model.Node) bool {
+		filters = append(filters, filter{reason, Obstacle{Kind: MissingHostNetwork, Name: port.hostNetwork()}, func(n *model.Node) bool {
 			for range port.addresses(n) {
 				return true
 			}

@@ -73,9 +73,16 @@ func (f *Fleet) scopeOf(job *model.Job) *scope {
 
 // inScope reports whether a node is in a job's node pool and in one of its datacenters.
 func inScope(job *model.Job, node *model.Node) bool {
-	if job.NodePool != model.NodePoolAll && job.NodePool != node.NodePool {
-		return false
-	}
+	return InPool(job, node) && InDatacenter(job, node)
+}
+
+// InPool reports whether a node is in a job's node pool.
+func InPool(job *model.Job, node *model.Node) bool {
+	return job.NodePool == model.NodePoolAll || job.NodePool == node.NodePool
+}
+
+// InDatacenter reports whether a node is in one of a job's datacenters.
+func InDatacenter(job *model.Job, node *model.Node) bool {
 	return slices.ContainsFunc(job.Datacenters, func(pattern string) bool { return matchGlob(pattern, node.Datacenter) })
 }
 
