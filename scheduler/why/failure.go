@@ -67,7 +67,7 @@ func failureOf(t task) (failure, bool) {
 
 // describe tells of a failure. What comes of it is for the caller to add.
 func (in *inquiry) describe(a *model.Allocation, t task, how failure) finding {
-	f := stuck(how.cause, "Task %q %s %s.", t.Name, how.what, in.ago(nanos(how.event.Time)))
+	f := stuck(how.cause, "Task %q %s, %s.", t.Name, how.what, in.ago(nanos(how.event.Time)))
 	if how.told {
 		f.note("%s", sentence(how.event.DisplayMessage))
 	}
