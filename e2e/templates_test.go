@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"testing"
 	"time"
 
@@ -70,6 +71,40 @@ func TestHAProxyEndsOnTheLastConfiguration(t *testing.T) {
 	set("during the delay")
 	harness.WaitForText(t, "during the delay", page)
 	must.Eq(t, alloc.ID, a.WaitForAllocs("proxy", "running", 1)[0].ID)
+}
+
+func TestAChangeWaitsForRoomOnTheDisk(t *testing.T) {
+	t.Parallel()
+	harness.DroverOnly(t)
+	harness.Isolated(t, func(t *testing.T) {
+		a := harness.New(t, harness.Options{Server: true, Client: true})
+		disk := filepath.Join(a.DataDir(), "alloc")
+		must.NoError(t, os.MkdirAll(disk, 0o755))
+		must.NoError(t, exec.Command("mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", disk).Run())
+		a.Config = "client {\n disk_total_mb = 1000\n disk_free_mb = 1000\n}"
+		a.Start()
+		setVariable(t, a, "nomad/jobs/app", "first")
+		job := harness.Service("app", "cat local/config; exec sleep 600")
+		job.TaskGroups[0].Tasks[0].Templates = []*api.Template{promptTemplate(itemOf("nomad/jobs/app"), "local/config", "restart")}
+		alloc := a.RunJob(job)
+		harness.WaitForText(t, "first", func() string { return a.Stdout(alloc) })
+		pid, ballast := a.PID(alloc), filepath.Join(disk, "ballast")
+
+		must.ErrorIs(t, os.WriteFile(ballast, make([]byte, 1<<20), 0o644), syscall.ENOSPC)
+		setVariable(t, a, "nomad/jobs/app", "second")
+		harness.WaitForText(t, "local/config: the node's disk is full", func() string { return eventsOf(taskState(t, a, "app")) })
+		must.True(t, harness.Alive(pid))
+		must.NoError(t, os.Remove(ballast))
+		harness.WaitForText(t, "second", func() string { return a.Stdout(alloc) })
+		must.Eq(t, 1, taskState(t, a, "app").Restarts)
+
+		// No wait would make room for this one.
+		job = harness.Service("large", "exec sleep 600")
+		job.TaskGroups[0].Tasks[0].Templates = []*api.Template{promptTemplate(`{{ range loop 2000 }}{{ printf "%1000s" "" }}{{ end }}`, "secrets/large", "noop")}
+		a.Register(job)
+		a.WaitForAllocs("large", "failed", 1)
+		must.StrContains(t, eventsOf(taskState(t, a, "large")), "no space left")
+	})
 }
 
 func TestTemplatesFollowConsul(t *testing.T) {

@@ -25,6 +25,12 @@ func (t TaskDir) File(path string) (File, bool) {
 	return File{Root: string(t.Alloc), Path: relative}, ok
 }
 
+// InSecrets reports whether a file is in the task's secrets directory, which may be a small file system of its own.
+func (t TaskDir) InSecrets(f File) bool {
+	relative, err := filepath.Rel(t.Secrets(), filepath.Join(f.Root, f.Path))
+	return err == nil && filepath.IsLocal(relative)
+}
+
 // Owner is a file's user and group. One that is negative is the agent's.
 type Owner struct{ UID, GID int }
 
@@ -98,25 +104,49 @@ func (f File) OpenDir() (*os.Root, error) {
 //
 // It does not wait for the disk: if the host goes down, so does the task, and its next start writes it again.
 func (f File) Replace(content []byte, mode fs.FileMode, owner Owner) error {
+	draft, err := f.Draft(content, mode, owner)
+	if err != nil {
+		return err
+	}
+	defer draft.Close()
+	return draft.Publish()
+}
+
+// Draft is a file's next content, which already has its room on the disk.
+type Draft struct {
+	dir          *os.Root
+	name, target string
+}
+
+// Draft is the first half of Replace. The caller must Close the result.
+func (f File) Draft(content []byte, mode fs.FileMode, owner Owner) (*Draft, error) {
 	dir, err := f.OpenDir()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer dir.Close()
-	draft := ".draft-" + rand.Text()
-	file, err := dir.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(content)
-	if err == nil && owner != Agent {
-		err = file.Chown(owner.UID, owner.GID)
-	}
-	if err = errors.Join(err, file.Chmod(mode), file.Close()); err == nil {
-		err = dir.Rename(draft, filepath.Base(f.Path))
+	d := &Draft{dir: dir, name: ".draft-" + rand.Text(), target: filepath.Base(f.Path)}
+	file, err := dir.OpenFile(d.name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err == nil {
+		if _, err = file.Write(content); err == nil && owner != Agent {
+			err = file.Chown(owner.UID, owner.GID)
+		}
+		err = errors.Join(err, file.Chmod(mode), file.Close())
 	}
 	if err != nil {
-		_ = dir.Remove(draft) // the first error is the one to tell
+		d.Close()
+		return nil, err
 	}
-	return err
+	return d, nil
 }
+
+// Publish puts the draft in the file's place.
+func (d *Draft) Publish() error { return d.dir.Rename(d.name, d.target) }
+
+// Close removes the draft, unless it was published.
+func (d *Draft) Close() {
+	_ = d.dir.Remove(d.name)
+	d.dir.Close()
+}
+
+// IsFull reports whether a write failed for want of room.
+func IsFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }

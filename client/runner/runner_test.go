@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"os"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/drover-sched/drover/client/driver"
 	"github.com/drover-sched/drover/client/lifecycle"
+	"github.com/drover-sched/drover/client/setup"
 	"github.com/drover-sched/drover/client/state"
 	"github.com/drover-sched/drover/client/taskenv"
 	"github.com/drover-sched/drover/internal/model"
@@ -86,6 +88,24 @@ func TestAFullDiskDelaysStartsAndLosesNoExit(t *testing.T) {
 		time.Sleep(2 * retryPause)
 		must.Eq(t, 1, d.starts.Load())
 		must.Eq(t, 1, d.releases.Load())
+	})
+}
+
+func TestASetUpThatFindsTheDiskFullIsTriedAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		failures := []error{&os.PathError{Op: "write", Path: "payload", Err: syscall.ENOSPC}, syscall.EDQUOT, nil}
+		step := func(*setup.Task) setup.Prepare {
+			return func(context.Context, *setup.Start) (err error) {
+				err, failures = failures[0], failures[1:]
+				return err
+			}
+		}
+		policy := &model.RestartPolicy{Attempts: 2, Interval: time.Hour, Delay: time.Second}
+		r := run(t, &model.Task{Name: "t", Driver: "minute", RestartPolicy: policy}, &minuteDriver{}, new(atomic.Bool), func(h *Host) {
+			h.Steps = []setup.Step{step}
+		})
+		<-r.Ended()
+		must.Eq(t, model.ClientComplete, r.Status().ClientStatus)
 	})
 }
 

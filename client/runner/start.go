@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/drover-sched/drover/client/allocdir"
 	"github.com/drover-sched/drover/client/driver"
 	"github.com/drover-sched/drover/client/lifecycle"
 	"github.com/drover-sched/drover/client/setup"
@@ -155,6 +156,9 @@ func (r *Runner) resume(ctx context.Context, task *setup.Task, pass setup.Pass) 
 // prepare takes a run through the steps, and resolves its spec.
 func (r *Runner) prepare(ctx context.Context, task *setup.Task, pass setup.Pass) (driver.Spec, error) {
 	start, err := task.Prepare(ctx, pass)
+	if allocdir.IsFull(err) {
+		err = driver.Recoverable(err)
+	}
 	if err != nil {
 		return driver.Spec{}, lifecycle.SetupFailed(err)
 	}

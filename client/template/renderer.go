@@ -3,6 +3,7 @@ package template
 import (
 	"bytes"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -24,6 +25,8 @@ type renderer struct {
 	templates []*template
 	brain     *ct.Brain // the answers to all lookups in use
 	watcher   watcher
+
+	awaitsRoom bool // the latest write found the disk full
 
 	news     chan news
 	watches  map[string]*watch // by the lookup's name
@@ -131,7 +134,7 @@ func (r *renderer) learn(n news) error {
 
 // render evaluates the templates whose data has changed, and writes those that are due and differ.
 func (r *renderer) render(ctx context.Context, now time.Time) error {
-	var changed []*template
+	var due, changed []*template
 	for _, t := range r.templates {
 		if t.stale && !t.finished() {
 			if err := t.evaluate(now); err != nil {
@@ -141,31 +144,65 @@ func (r *renderer) render(ctx context.Context, now time.Time) error {
 		if t.due.IsZero() || t.due.After(now) {
 			continue
 		}
+		due = append(due, t)
 		if old, err := t.destination.Read(); err != nil || !bytes.Equal(old, t.output) {
 			changed = append(changed, t)
 		}
-		t.written, t.changed, t.due = true, time.Time{}, time.Time{}
+	}
+	if err := r.write(ctx, changed); errors.Is(err, errDiskFull) {
+		r.putOff(ctx, due, now, err)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	for _, t := range due {
+		t.written, t.changed, t.due, r.awaitsRoom = true, time.Time{}, time.Time{}, false
 		if t.finished() {
 			t.uses = nil
 		}
 	}
-	return r.write(ctx, changed)
+	return nil
 }
 
+// errDiskFull is no fault of the task's, and passes.
+var errDiskFull = errors.New("the node's disk is full")
+
+// putOff has a write tried again, and says so once.
+func (r *renderer) putOff(ctx context.Context, templates []*template, now time.Time, cause error) {
+	for _, t := range templates {
+		t.due = now.Add(time.Second)
+	}
+	if !r.awaitsRoom {
+		r.awaitsRoom = true
+		r.task.Note(ctx, lifecycle.HookMessage("Template deferred: "+cause.Error()))
+	}
+}
+
+// write drafts all the files first, so that nothing is owed for a change that finds no room.
 func (r *renderer) write(ctx context.Context, templates []*template) error {
 	if len(templates) == 0 {
 		return nil
 	}
 	var actions []lifecycle.Action
 	var splay time.Duration
+	var drafts []*allocdir.Draft
 	for _, t := range templates {
+		draft, err := t.destination.Draft(t.output, t.mode, allocdir.Owner{UID: idOf(t.spec.Uid), GID: idOf(t.spec.Gid)})
+		if allocdir.IsFull(err) && !r.task.Dir.InSecrets(t.destination) { // whose size is the job's choice
+			err = errDiskFull
+		}
+		if err != nil {
+			return t.blame(err)
+		}
+		defer draft.Close()
+		drafts = append(drafts, draft)
 		if t.action.Mode != model.ChangeNoop {
 			actions, splay = append(actions, t.action), max(splay, t.spec.Splay)
 		}
 	}
 	return r.task.Change(ctx, actions, chance.Below(max(splay, 1)), func() error {
-		for _, t := range templates {
-			if err := t.destination.Replace(t.output, t.mode, allocdir.Owner{UID: idOf(t.spec.Uid), GID: idOf(t.spec.Gid)}); err != nil {
+		for i, t := range templates {
+			if err := drafts[i].Publish(); err != nil {
 				return t.blame(err)
 			}
 		}
