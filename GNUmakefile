@@ -13,7 +13,7 @@ DIST      ?= dist
 release_tool = go build -C scripts/release -trimpath -buildvcs=false -o ../../bin/release . && bin/release $@ \
 	-version "$(VERSION)" -key "$(RELEASE_KEY)" -dist "$(DIST)" -platforms "$(PLATFORMS)" -channel "$(CHANNEL)" -channel-dir "$(CHANNEL_DIR)"
 
-.PHONY: dev bench demo docs test compat sim replay fuzz upstream-repro lint install release publish promote withdraw help
+.PHONY: dev bench demo docs test compat sim replay chaos fuzz upstream-repro lint install release publish promote withdraw help
 
 dev: ## Build bin/nomad
 	go build -trimpath -buildvcs=false -ldflags "$(LDFLAGS)" -o bin/nomad .
@@ -40,12 +40,16 @@ bench: dev ## Measure a server under a simulated fleet, with the flags in BENCH
 SEED      ?= 1
 HISTORIES ?= 100000
 FUZZTIME  ?= 5m
+DURATION  ?= 1m
 
 sim: ## Simulate HISTORIES histories of faults, from SEED on
 	go test -count=1 -timeout 0 -v ./sim -run TestHistories -first $(SEED) -histories $(HISTORIES)
 
 replay: ## Run the history of one SEED again, with the agents' logs
 	go test -count=1 ./sim -run TestHistories -first $(SEED) -histories 1 -tries 50 -agents
+
+chaos: dev ## Run a real cluster through faults for DURATION, as SEED decides. It needs root
+	CI=1 CHAOS_DURATION=$(DURATION) CHAOS_SEED=$(SEED) NOMAD_E2E_BIN="$(CURDIR)/bin/nomad" go test -count=1 -timeout 0 -v ./e2e/chaos -run '^TestChaos$$'
 
 fuzz: ## Fuzz each parser and decoder for FUZZTIME
 	grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z0-9_]*' . | sort | while IFS=': ' read -r file _ name; do \

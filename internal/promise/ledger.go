@@ -69,6 +69,18 @@ func (l *Ledger) WentBack(how Verb, began time.Time) {
 	}
 }
 
+// Count returns how many calls had an outcome.
+func (l *Ledger) Count(verb Verb, outcome Outcome) (n int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, c := range l.calls {
+		if c.Verb == verb && c.Outcome == outcome {
+			n++
+		}
+	}
+	return n
+}
+
 // Check fails unless some order of each variable's calls accounts for all their outcomes. Its error gives times from origin.
 func (l *Ledger) Check(origin time.Time) (err error) {
 	l.mu.Lock()

@@ -1,0 +1,100 @@
+package chaos
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// holdings counts goroutines by the function that they began in, and descriptors by what they are open on.
+// Each kind begins with the role of its process.
+type holdings map[string]int
+
+// spare allows for connections, which come and go, and gather on whichever server the others have chosen.
+const spare = 8
+
+// excess lists the kinds that an idle process has far fewer of. Of one that it lacks there may be one, made on first use and kept.
+func (h holdings) excess(idle holdings) (err error) {
+	for _, kind := range slices.Sorted(maps.Keys(h)) {
+		if idle[kind] == 0 && h[kind] > 1 || h[kind] > idle[kind]+spare {
+			err = errors.Join(err, fmt.Errorf("%d of %s, against %d when idle", h[kind], kind, idle[kind]))
+		}
+	}
+	return err
+}
+
+// addGoroutines reads a profile in the format of debug=1.
+func (h holdings) addGoroutines(role, profile string) {
+	for stack := range strings.SplitSeq(profile, "\n\n") {
+		count, frames := stackCount.FindStringSubmatch(stack), stackFrame.FindAllStringSubmatch(stack, -1)
+		// WaitGroup.Go and its kin only pass a function on.
+		frames = slices.DeleteFunc(frames, func(frame []string) bool { return strings.Contains(frame[1], ").Go.func") })
+		if count != nil && len(frames) > 0 {
+			n, _ := strconv.Atoi(count[1])
+			h[role+" goroutine "+frames[len(frames)-1][1]] += n
+		}
+	}
+}
+
+var (
+	stackCount = regexp.MustCompile(`(?m)^(\d+) @`)
+	stackFrame = regexp.MustCompile(`(?m)^#\s+0x\w+\s+(\S+)\+0x`)
+	inode      = regexp.MustCompile(`:\[\d+\]$`)
+)
+
+func (h holdings) addDescriptors(role string, pid int, dir string) {
+	links, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
+	for _, link := range links {
+		if target, err := os.Readlink(link); err == nil {
+			h[role+" descriptor "+inode.ReplaceAllString(strings.TrimPrefix(target, dir), "")]++
+		}
+	}
+}
+
+func (m *machine) holdings() (holdings, error) {
+	status, profile, err := m.call(http.MethodGet, "/v1/agent/pprof/goroutine?debug=1", nil)
+	if err != nil || status != http.StatusOK {
+		return nil, errors.Join(err, fmt.Errorf("%s gives no profile: %s", m, profile))
+	}
+	h, role := holdings{}, strings.TrimRight(m.name, "123")
+	if h.addGoroutines(role, string(profile)); len(h) == 0 {
+		return nil, fmt.Errorf("the profile of %s shows no goroutine: %s", m, profile)
+	}
+	h.addDescriptors(role, m.pid(), m.dir)
+	for _, p := range m.supervisors() {
+		h.addDescriptors("supervisor", p.pid, m.dir)
+	}
+	return h, nil
+}
+
+// measureIdle returns the most that any process of a role has of each kind, so that it covers a leader and a follower.
+func (w *world) measureIdle() (holdings, bool) {
+	idle := holdings{}
+	return idle, w.insist(func() error {
+		for _, m := range w.machines() {
+			h, err := m.holdings()
+			if err != nil {
+				return err
+			}
+			for kind, n := range h {
+				idle[kind] = max(idle[kind], n)
+			}
+		}
+		return nil
+	})
+}
+
+func (m *machine) checkHoldings(idle holdings) error {
+	h, err := m.holdings()
+	if err = errors.Join(err, h.excess(idle)); err != nil {
+		return fmt.Errorf("%s: %w", m, err)
+	}
+	return nil
+}
