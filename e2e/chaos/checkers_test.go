@@ -100,13 +100,13 @@ func TestHoldingsInExcess(t *testing.T) {
 	const profile = `goroutine profile: total 14
 12 @ 0x48d1ee 0x46a3b7
 #	0x9a1b24	net.(*conn).Read+0x44	net/net.go:196
-#	0x9a1c31	example.com/wire.serve+0x31	wire/serve.go:20
+#	0x9a1c31	example.com/drover/api.serve+0x31	wire/serve.go:20
 #	0x49f3a9	sync.(*WaitGroup).Go.func1+0x49	sync/waitgroup.go:258
 
 2 @ 0x48d1ee
 #	0x9a1d10	example.com/runner.(*Runner).Run+0x10	runner/runner.go:9
 `
-	const serve, run = "client goroutine example.com/wire.serve", "client goroutine example.com/runner.(*Runner).Run"
+	const serve, run = "client goroutine example.com/drover/api.serve", "client goroutine example.com/runner.(*Runner).Run"
 	h := holdings{}
 	h.addGoroutines("client", profile)
 	must.Eq(t, holdings{serve: 12, run: 2}, h)

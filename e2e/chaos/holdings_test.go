@@ -13,32 +13,45 @@ import (
 	"strings"
 )
 
-// holdings counts goroutines by the function that they began in, and descriptors by what they are open on.
+// holdings counts goroutines by where they wait, and descriptors by what they are open on.
 // Each kind begins with the role of its process.
 type holdings map[string]int
 
-// spare allows for connections, which come and go, and gather on whichever server the others have chosen.
-const spare = 8
+const (
+	// spare allows for connections, which come and go, and gather on whichever server the others have chosen.
+	spare = 8
+	// spareStreams is for a server's five peers, each of which keeps up to eight streams open for later calls.
+	spareStreams = 5 * 8
+)
 
 // excess lists the kinds that an idle process has far fewer of. Of one that it lacks there may be one, made on first use and kept.
 func (h holdings) excess(idle holdings) (err error) {
 	for _, kind := range slices.Sorted(maps.Keys(h)) {
-		if idle[kind] == 0 && h[kind] > 1 || h[kind] > idle[kind]+spare {
+		limit := idle[kind] + spare
+		if strings.Contains(kind, "/internal/wire.") {
+			limit += spareStreams
+		} else if idle[kind] == 0 {
+			limit = 1
+		}
+		if h[kind] > limit {
 			err = errors.Join(err, fmt.Errorf("%d of %s, against %d when idle", h[kind], kind, idle[kind]))
 		}
 	}
 	return err
 }
 
-// addGoroutines reads a profile in the format of debug=1.
+// addGoroutines reads a profile in the format of debug=1. A goroutine goes by the innermost function of Drover's, or else by its outermost.
 func (h holdings) addGoroutines(role, profile string) {
 	for stack := range strings.SplitSeq(profile, "\n\n") {
-		count, frames := stackCount.FindStringSubmatch(stack), stackFrame.FindAllStringSubmatch(stack, -1)
-		// WaitGroup.Go and its kin only pass a function on.
-		frames = slices.DeleteFunc(frames, func(frame []string) bool { return strings.Contains(frame[1], ").Go.func") })
-		if count != nil && len(frames) > 0 {
+		var function string
+		for _, frame := range stackFrame.FindAllStringSubmatch(stack, -1) {
+			if function = frame[1]; strings.Contains(function, "/drover/") {
+				break
+			}
+		}
+		if count := stackCount.FindStringSubmatch(stack); count != nil {
 			n, _ := strconv.Atoi(count[1])
-			h[role+" goroutine "+frames[len(frames)-1][1]] += n
+			h[role+" goroutine "+function] += n
 		}
 	}
 }

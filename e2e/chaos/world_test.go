@@ -158,7 +158,7 @@ func (w *world) nextRound() {
 
 func (w *world) report() {
 	if w.sound() {
-		w.t.Logf("seed %d: every promise was kept, through %d rounds in %v", w.seed, w.round, time.Since(w.began).Round(time.Second))
+		w.t.Logf("seed %d: every promise was kept up to the end of round %d, after %v", w.seed, w.round, time.Since(w.began).Round(time.Second))
 		return
 	}
 	for _, m := range w.machines() {
