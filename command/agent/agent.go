@@ -22,6 +22,7 @@ import (
 	"github.com/drover-sched/drover/internal/op"
 	"github.com/drover-sched/drover/internal/telemetry"
 	"github.com/drover-sched/drover/internal/tlsconfig"
+	"github.com/drover-sched/drover/internal/ui"
 	"github.com/drover-sched/drover/internal/version"
 	"github.com/drover-sched/drover/nomad"
 )
@@ -115,7 +116,7 @@ func (a *agent) startParts(c *config.Config, root hclog.Logger) (err error) {
 	logger := root.Named("http")
 	api := httpapi.New(httpapi.Config{Caller: caller, Guard: a.guard(), Agent: a, Metrics: a.metrics, Gossip: a.gossip(), Region: c.Region, Logger: logger})
 	a.api.set(api)
-	a.onStop(a.http.serve(api, c, a.tls.HTTPSListener, logger))
+	a.onStop(a.http.serve(ui.Before(api), c, a.tls.HTTPSListener, logger))
 	a.joinConsul(c, root.Named("consul"))
 	return nil
 }

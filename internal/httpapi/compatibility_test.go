@@ -16,8 +16,6 @@ func TestTheCompatibilityPage(t *testing.T) {
 		for _, rt := range routes {
 			subject := firstWord.FindStringSubmatch(rt.pattern)[1]
 			switch subject {
-			case "":
-				subject = "ui"
 			case "well":
 				subject = "identity"
 			case "statu", "metric":

@@ -10,10 +10,6 @@ import (
 // missing lists the routes of Nomad that Drover lacks, one a line. A line
 // without a method stands for all methods.
 const missing = `
-/
-/ui
-/ui/{page...}
-
 /v1/acl/oidc/auth-url
 /v1/acl/oidc/complete-auth
 

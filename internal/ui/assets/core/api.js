@@ -15,6 +15,9 @@ export const token = {
 /** lostAt is when the agent stopped answering, or 0. */
 export const contact = { lostAt: 0 };
 
+/** Emits "refused" when the agent denies a request. */
+export const denials = new EventTarget();
+
 export class ApiError extends Error {
   /** @param {number} status is 0 if the agent did not answer @param {string} message is the response's body */
   constructor(status, message) {
@@ -55,6 +58,7 @@ export async function request(url, { method = "GET", body, signal, secret = toke
   // A proxy answers for an agent that is gone. Only the agent's own errors forbid sniffing and are plain text.
   const fromAgent = response.headers.has("X-Content-Type-Options") && response.headers.get("Content-Type")?.startsWith("text/plain");
   noteContact(response.status < 502 || Boolean(fromAgent));
+  if (response.status === 403) denials.dispatchEvent(new Event("refused"));
   if (!response.ok) throw new ApiError(response.status, (await response.text()).trim() || `The agent answered with status ${response.status}.`);
   return response;
 }

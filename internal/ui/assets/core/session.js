@@ -1,6 +1,6 @@
 // Who is signed in, and what the servers say that they may do.
 
-import { ApiError, get, token, withQuery } from "./api.js";
+import { ApiError, denials, get, token, withQuery } from "./api.js";
 import { redraw } from "./dom.js";
 import { renewPage } from "./router.js";
 
@@ -17,6 +17,7 @@ const rightsLastMs = 30_000;
 
 /** @type {Map<string, {granted?: Set<string> | "all", askedAt: number}>} by the URL that tells */
 const rights = new Map();
+let checking = false;
 
 /** Finds out whose the stored token is. */
 export async function identify() {
@@ -34,6 +35,14 @@ export async function identify() {
   }
   redraw();
 }
+
+// A refusal may mean that the token has expired or was deleted.
+denials.addEventListener("refused", async () => {
+  if (checking || session.state !== "signed-in") return;
+  checking = true;
+  await identify();
+  checking = false;
+});
 
 /** Forgets all that the token before could see. */
 export async function tokenChanged() {
