@@ -47,17 +47,33 @@ var scratch = sync.Pool{New: func() any { return new([]byte) }}
 const maxScratch = 1 << 20
 
 // Marshal encodes the values one after another.
-func Marshal(values ...any) ([]byte, error) {
+func Marshal(values ...any) (data []byte, err error) {
+	err = encodeFor(values, func(encoded []byte) error {
+		data = bytes.Clone(encoded)
+		return nil
+	})
+	return data, err
+}
+
+// Write is Marshal to w, in one call. It writes nothing if a value cannot be encoded.
+func Write(w io.Writer, values ...any) error {
+	return encodeFor(values, func(encoded []byte) error {
+		_, err := w.Write(encoded)
+		return err
+	})
+}
+
+// encodeFor lends the encoding of the values to use.
+func encodeFor(values []any, use func([]byte) error) error {
 	out := scratch.Get().(*[]byte)
 	*out = (*out)[:0]
 	if err := MarshalInto(out, values...); err != nil {
-		return nil, err
+		return err
 	}
-	if cap(*out) > maxScratch {
-		return *out, nil
+	if cap(*out) <= maxScratch {
+		defer scratch.Put(out)
 	}
-	defer scratch.Put(out)
-	return bytes.Clone(*out), nil
+	return use(*out)
 }
 
 // MarshalInto is Marshal over the content of a buffer, which it grows if it must.

@@ -23,7 +23,7 @@ type wholeFrames struct {
 	holding bool
 }
 
-// frameBuffers are shared, since a server has thousands of sessions. The window of a stream bounds their size.
+// frameBuffers are shared, since a server has thousands of sessions.
 var frameBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func (c *wholeFrames) Write(p []byte) (int, error) {

@@ -10,6 +10,7 @@ import (
 	"context"
 	"crypto/x509"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/drover-sched/drover/internal/msgpack"
@@ -35,6 +36,8 @@ const (
 	maxReplySize = 1 << 30
 	// maxHeaderSize bounds the values that come before a request.
 	maxHeaderSize = 4 << 10
+	// maxPiece bounds one write.
+	maxPiece = 16 << 10
 )
 
 // callHeader comes before a unary request.
@@ -105,14 +108,19 @@ func (c *channel) finish() {
 	c.Close()
 }
 
-// send writes the values in one piece.
-func (c *channel) send(values ...any) error {
-	data, err := msgpack.Marshal(values...)
-	if err == nil {
-		_, err = c.Write(data)
+// Write sends p in pieces. yamux keeps, for as long as a session lives, buffers as large as its largest frame.
+func (c *channel) Write(p []byte) (written int, _ error) {
+	for piece := range slices.Chunk(p, maxPiece) {
+		n, err := c.Conn.Write(piece)
+		if written += n; err != nil {
+			return written, err
+		}
 	}
-	return err
+	return written, nil
 }
+
+// send writes the values, or nothing if one cannot be encoded.
+func (c *channel) send(values ...any) error { return msgpack.Write(c, values...) }
 
 // readProtocol waits for a connection's or a stream's first byte.
 func readProtocol(conn net.Conn, timeout time.Duration) (protocol, error) {
