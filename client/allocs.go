@@ -66,12 +66,12 @@ func (a *allocs) launch(wish lifecycle.Wish, from lifecycle.State) {
 	ctx, detach := context.WithCancel(context.Background())
 	r := runner.New(&a.host, wish, from)
 	a.entries[wish.Alloc.ID] = &entry{runner: r, detach: detach}
-	a.recountCores()
+	a.recountCores(wish.Alloc)
 	a.running.Go(func() { r.Run(ctx) })
 	a.running.Go(func() {
 		select {
 		case <-r.Ended():
-			a.recountCores()
+			a.recountCores(wish.Alloc)
 			a.wakeCollector()
 		case <-ctx.Done():
 		}

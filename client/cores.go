@@ -5,9 +5,14 @@ import (
 	"slices"
 
 	"github.com/drover-sched/drover/client/driver"
+	"github.com/drover-sched/drover/internal/model"
 )
 
-func (a *allocs) recountCores() {
+// recountCores follows the start or the end of an allocation. A count goes through all of them, and few have cores.
+func (a *allocs) recountCores(alloc *model.Allocation) {
+	if len(coresOf(alloc)) == 0 {
+		return
+	}
 	select {
 	case a.recount <- struct{}{}:
 	default:
@@ -39,17 +44,21 @@ func (a *allocs) reservedCores() (cores []uint16) {
 	for _, r := range a.runners() {
 		select {
 		case <-r.Ended():
-			continue
 		default:
-		}
-		if resources := r.Wish().Alloc.AllocatedResources; resources != nil {
-			for _, task := range resources.Tasks {
-				if task != nil {
-					cores = append(cores, task.Cpu.ReservedCores...)
-				}
-			}
+			cores = append(cores, coresOf(r.Wish().Alloc)...)
 		}
 	}
 	slices.Sort(cores)
 	return slices.Compact(cores)
+}
+
+func coresOf(alloc *model.Allocation) (cores []uint16) {
+	if resources := alloc.AllocatedResources; resources != nil {
+		for _, task := range resources.Tasks {
+			if task != nil {
+				cores = append(cores, task.Cpu.ReservedCores...)
+			}
+		}
+	}
+	return cores
 }
