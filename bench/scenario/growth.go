@@ -38,10 +38,9 @@ func growNodes(scale float64) plan {
 }
 
 // growJobs measures services of one allocation each, from the first submission until all are reported running.
-// The fleet is the same at both sizes.
 func growJobs(scale float64) plan {
 	l := load{jobs: scaled(20_000, scale), count: 1}
-	l.nodes = min(200, l.jobs)
+	l.nodes = min(200, l.jobs) // the same fleet at both sizes, unless they are tiny
 	return plan{size: l.String(), run: func(ctx context.Context, t *trial) error {
 		if err := t.startServer(ctx, ""); err != nil {
 			return err
