@@ -13,7 +13,7 @@ DIST      ?= dist
 release_tool = go build -C scripts/release -trimpath -buildvcs=false -o ../../bin/release . && bin/release $@ \
 	-version "$(VERSION)" -key "$(RELEASE_KEY)" -dist "$(DIST)" -platforms "$(PLATFORMS)" -channel "$(CHANNEL)" -channel-dir "$(CHANNEL_DIR)"
 
-.PHONY: dev bench demo docs test compat sim replay chaos fuzz upstream-repro lint install release publish promote withdraw help
+.PHONY: dev bench demo docs test compat sim replay chaos fuzz upstream-repro lint install release publish promote withdraw help race
 
 dev: ## Build bin/nomad
 	go build -trimpath -buildvcs=false -ldflags "$(LDFLAGS)" -o bin/nomad .
@@ -25,6 +25,10 @@ demo: dev ## Run an example job on a temporary agent
 test: ## Run all tests
 	go test -count=1 -timeout 30m ./...
 	go test -C scripts/release ./...
+
+race: ## Run all tests, and the binary that they drive, under the race detector. It needs a C compiler
+	CGO_ENABLED=1 go build -race -trimpath -buildvcs=false -o bin/nomad-race .
+	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 NOMAD_E2E_BIN="$(CURDIR)/bin/nomad-race" go test -race -p 1 -count=1 -timeout 2h ./...
 
 upstream-repro: ## Show the four faults on NOMAD_STOCK_BIN and on Drover, side by side
 	@test -x "$(NOMAD_STOCK_BIN)" || { echo "Set NOMAD_STOCK_BIN to a Nomad 1.11 binary." >&2; exit 1; }

@@ -3,6 +3,7 @@ package harness
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -40,7 +41,18 @@ func (a *Agent) Processes(text string) []int {
 	return pids
 }
 
+// reportRaces fails the test if a binary that was built with -race has found one.
+func (a *Agent) reportRaces() {
+	for _, path := range []string{a.logPath(), filepath.Join(a.DataDir(), "client", "supervisor", "log")} {
+		if _, report, found := strings.Cut(readText(path), "WARNING: DATA RACE"); found {
+			report, _, _ = strings.Cut(report, "==================")
+			a.t.Errorf("%s reports a data race:%s", path, report)
+		}
+	}
+}
+
 func (a *Agent) cleanUp() {
+	a.reportRaces()
 	if a.t.Failed() {
 		lines := strings.SplitAfter(a.Log(), "\n")
 		a.t.Logf("the log of %s ends:\n%s", a.Name, strings.Join(lines[max(0, len(lines)-300):], ""))

@@ -118,7 +118,9 @@ func RunChild() int {
 	debug.SetMaxStack(childMemory / 2)
 	// The sampling below stalls while the collector waits for a huge copy, so
 	// the kernel sets a second bound. Where it will not, sampling must do alone.
-	_ = syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: childMemory * 3 / 2, Max: childMemory * 3 / 2})
+	if !self.DetectsRaces() { // the detector maps far more than that
+		_ = syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: childMemory * 3 / 2, Max: childMemory * 3 / 2})
+	}
 
 	done := make(chan error, 1)
 	go func() { done <- answer(os.Stdin, os.Stdout) }()
