@@ -114,7 +114,7 @@ func (a *agent) startParts(c *config.Config, root hclog.Logger) (err error) {
 		caller = a.client // it answers for its own node even without a leader
 	}
 	logger := root.Named("http")
-	api := httpapi.New(httpapi.Config{Caller: caller, Guard: a.guard(), Agent: a, Metrics: a.metrics, Gossip: a.gossip(), Region: c.Region, Logger: logger})
+	api := httpapi.New(httpapi.Config{Caller: caller, Guard: a.guard(), Agent: a, Metrics: a.metrics, Gossip: a.gossip(), Region: c.Region, ACLs: c.ACL.Enabled, Logger: logger})
 	a.api.set(api)
 	a.onStop(a.http.serve(ui.Before(api), c, a.tls.HTTPSListener, logger))
 	a.joinConsul(c, root.Named("consul"))

@@ -4,7 +4,28 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/drover-sched/drover/internal/op"
 )
+
+// sameOrigin passes what is not from a browser, too.
+var sameOrigin http.CrossOriginProtection
+
+// checkOrigin keeps a page of another site from acting with a browser's access: its place in the
+// network, or its client certificate. Such a page must know a token, or have the operator's leave,
+// which is among the headers that http_api_response_headers has set so far.
+func (c *Config) checkOrigin(out http.Header, in *http.Request) error {
+	if strings.HasPrefix(in.URL.Path, "/v1/client/") && strings.HasSuffix(in.URL.Path, "/gc") { // which acts whatever the method
+		write := *in
+		write.Method, in = http.MethodPut, &write
+	}
+	allowed := out.Get("Access-Control-Allow-Origin")
+	if sameOrigin.Check(in) == nil || c.ACLs && op.TokenOf(in.Header) != "" || allowed == "*" || allowed != "" && allowed == in.Header.Get("Origin") {
+		return nil
+	}
+	return op.Errorf(http.StatusForbidden, "A page of another origin may not change anything, unless it sends an ACL token, "+
+		"or Access-Control-Allow-Origin in http_api_response_headers names it")
+}
 
 // crossOriginMethods returns what pages of other origins may do with a path.
 // As in Nomad, they reach only variables and what a web UI asks clients directly.

@@ -22,7 +22,7 @@ import (
 	"github.com/drover-sched/drover/internal/op"
 )
 
-// Config is what the API serves. Every field but Gossip is required.
+// Config is what the API serves. Every field but Gossip and ACLs is required.
 type Config struct {
 	Caller  op.Caller
 	Agent   Agent
@@ -30,6 +30,7 @@ type Config struct {
 	Metrics Metrics
 	Gossip  Gossip // nil unless the agent is a server
 	Region  string // for the requests that name none
+	ACLs    bool   // are enabled
 	Logger  hclog.Logger
 }
 
@@ -85,8 +86,11 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, in *http.Request) {
 	start := time.Now()
 	r := &request{Config: &h.Config, in: in, out: w}
 	w.Header().Add("Vary", "Accept-Encoding")
+	refusal := h.checkOrigin(w.Header(), in)
 	if preflight := allowOrigins(w.Header(), in); preflight {
 		w.WriteHeader(http.StatusNoContent)
+	} else if refusal != nil {
+		h.fail(r, refusal)
 	} else if err := h.serve(r); err != nil {
 		h.fail(r, err)
 	}
