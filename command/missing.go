@@ -3,7 +3,6 @@ package command
 import "github.com/drover-sched/drover/command/cmd"
 
 const (
-	notYet     = "Drover does not have it yet"
 	nomadsData = "it reads Nomad's data directories, which Drover never opens"
 	noCSI      = cmd.NoCSI
 	enterprise = cmd.Enterprise
@@ -16,7 +15,6 @@ var missing = map[string]string{
 	"operator raft info":    nomadsData,
 	"operator raft logs":    nomadsData,
 	"operator raft state":   nomadsData,
-	"ui":                    notYet,
 
 	"volume deregister": noCSI,
 	"volume detach":     noCSI,

@@ -29,7 +29,7 @@ var statusCommand = cmd.Command{
 	Setup: func(f *cmd.Flags) cmd.Run {
 		var c status
 		f.Verbose(&c.Detail)
-		f.RefuseUI()
+		f.UI()
 		return c.run
 	},
 }
@@ -63,30 +63,32 @@ func (k statusKind) among(found []string, prefix string) []string {
 
 type status struct{ cmd.Detail }
 
-func (c *status) run(ctx context.Context, env *cmd.Env, args []string) (err error) {
+func (c *status) run(ctx context.Context, env *cmd.Env, args []string) error {
 	show := &job.StatusCommand
 	if len(args) > 0 {
-		if show, err = commandFor(ctx, env, args[0]); err != nil {
+		kind, err := kindOf(ctx, env, args[0])
+		if err != nil {
 			return err
 		}
+		show = kind.show
 	}
 	return show.Call(ctx, env, slices.Concat([]string{"-verbose=" + strconv.FormatBool(c.Verbose), "--"}, args)...)
 }
 
-// commandFor finds the one kind that prefix matches, of those that the user may see.
-func commandFor(ctx context.Context, env *cmd.Env, prefix string) (*cmd.Command, error) {
+// kindOf finds the one kind that prefix matches, of those that the user may see.
+func kindOf(ctx context.Context, env *cmd.Env, prefix string) (*statusKind, error) {
 	result, _, err := env.Client.Search().PrefixSearch(prefix, contexts.All, cmd.Query(ctx, ""))
 	if err != nil {
 		return nil, fmt.Errorf("Error querying search with id: %w", err)
 	}
-	var found []*cmd.Command
+	var found []*statusKind
 	var candidates []string
 	for _, kind := range statusKinds() {
 		switch ids := kind.among(result.Matches[kind.context], prefix); {
 		case slices.Contains(ids, prefix):
-			return kind.show, nil
+			return &kind, nil
 		case len(ids) > 0:
-			found = append(found, kind.show)
+			found = append(found, &kind)
 			candidates = append(candidates, kind.title+":\n"+strings.Join(ids, ", "))
 		}
 	}

@@ -34,7 +34,7 @@ import (
 func Tree() cmd.Tree {
 	return cmd.Tree{
 		Commands: slices.Concat(
-			[]cmd.Command{agentInfoCommand, checkCommand, fmtCommand, statusCommand, versionCommand},
+			[]cmd.Command{agentInfoCommand, checkCommand, fmtCommand, statusCommand, uiCommand, versionCommand},
 			acl.Commands,
 			agent.Commands,
 			alloc.Commands,

@@ -32,7 +32,6 @@ var mayBeRefused = map[string][]string{
 	"federation":               {"-acl-replication-token"},
 	"OIDC login":               {"-oidc-callback-addr"},
 	"Nomad's data directories": {"operator client-state", "operator raft info", "operator raft logs", "operator raft state"},
-	"the web UI":               {"ui", "-ui"},
 }
 
 func isExcused(name string) bool {

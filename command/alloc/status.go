@@ -35,7 +35,7 @@ var StatusCommand = cmd.Command{
 		f.BoolVar(&c.stats, "stats", false, "Show all that is measured of each task's memory and CPU.")
 		f.Format(&c.format)
 		f.Verbose(&c.Detail)
-		f.RefuseUI()
+		f.UI()
 		return c.run
 	},
 }
@@ -54,6 +54,7 @@ func (c *status) run(ctx context.Context, env *cmd.Env, args []string) error {
 	if err != nil {
 		return err
 	}
+	env.Offer(cmd.AllocPage(alloc.ID))
 	if c.format.Wanted() {
 		return env.Data(c.format, alloc)
 	}

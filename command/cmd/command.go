@@ -69,7 +69,7 @@ func (c Command) execute(ctx context.Context, args []string, streams Streams) in
 	flags, run := c.declare()
 	err := flags.parse(args)
 	env := newEnv(streams, flags.color)
-	env.commandName, env.commandArgs = c.Name, args
+	env.commandName, env.commandArgs, env.wantsUI = c.Name, args, flags.ui
 	if err == nil {
 		err = c.start(ctx, env, flags, run)
 	}

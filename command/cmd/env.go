@@ -30,6 +30,7 @@ type Env struct {
 	Client *api.Client
 	Config *api.Config
 
+	wantsUI     bool
 	commandName string
 	commandArgs []string
 	answers     *bufio.Scanner

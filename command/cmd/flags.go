@@ -15,6 +15,7 @@ type Flags struct {
 
 	general    map[string]bool // names of the flags that the frame declared
 	refused    error
+	ui         bool
 	color      colorChoice
 	connection connection
 }
@@ -100,9 +101,6 @@ func (f *Flags) refuser(name, reason string) func(string) error {
 		return nil
 	}
 }
-
-// RefuseUI declares -ui, which opens a browser in Nomad.
-func (f *Flags) RefuseUI() { f.Refuse("ui", "Drover has no web UI yet") }
 
 // Verbose declares -verbose.
 func (f *Flags) Verbose(detail *Detail) {

@@ -60,7 +60,7 @@ var StatusCommand = cmd.Command{
 		f.DurationVar(&c.wait, "wait", 0, "With -monitor, let this `duration` pass between updates. Without it, each change is shown at once.")
 		f.Format(&c.format)
 		f.Verbose(&c.Detail)
-		f.RefuseUI()
+		f.UI()
 		return c.run
 	},
 }
@@ -82,6 +82,7 @@ func (c *status) run(ctx context.Context, env *cmd.Env, args []string) error {
 	if err != nil {
 		return err
 	}
+	env.Offer(cmd.JobPage(d.JobID, d.Namespace) + "/deployments")
 	if !c.monitor {
 		return Show(env, d, c.format, c.Detail)
 	}

@@ -19,7 +19,7 @@ var listCommand = cmd.Command{
 		f.Page(&c.page)
 		f.Format(&c.format)
 		f.Verbose(&c.Detail)
-		f.RefuseUI()
+		f.UI()
 		return c.run
 	},
 }
@@ -43,6 +43,7 @@ func (c *list) run(ctx context.Context, env *cmd.Env, _ []string) error {
 	if err != nil {
 		return fmt.Errorf("Error querying evaluations: %w", err)
 	}
+	env.Offer(cmd.EvaluationsPage)
 	if c.format.Wanted() {
 		return env.Data(c.format, evals)
 	}

@@ -26,7 +26,7 @@ var StatusCommand = cmd.Command{
 		f.BoolVar(&c.monitor, "monitor", false, "Follow the evaluation until it ends.")
 		f.Format(&c.format)
 		f.Verbose(&c.Detail)
-		f.RefuseUI()
+		f.UI()
 		return c.run
 	},
 }
@@ -42,6 +42,7 @@ func (c *status) run(ctx context.Context, env *cmd.Env, args []string) error {
 	if err != nil {
 		return err
 	}
+	env.Offer(cmd.EvalPage(eval.ID))
 	if c.monitor {
 		return monitor.Monitor{Env: env, Namespace: eval.Namespace, Detail: c.Detail}.Eval(ctx, eval.ID)
 	}

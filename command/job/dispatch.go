@@ -30,7 +30,7 @@ var dispatchCommand = cmd.Command{
 		f.IntVar(&c.options.Priority, "priority", 0, "Give the child another `priority` than its parent's.")
 		f.BoolVar(&c.detach, "detach", false, "Print the IDs and return at once.")
 		f.Verbose(&c.Detail)
-		f.RefuseUI()
+		f.UI()
 		return c.run
 	},
 }
@@ -72,6 +72,7 @@ func (c *dispatch) run(ctx context.Context, env *cmd.Env, args []string) (err er
 	ids.Add("Dispatched Job ID", child.DispatchedJobID)
 	ids.AddIf(child.EvalID != "", "Evaluation ID", c.ID(child.EvalID))
 	env.Pairs(ids)
+	env.Offer(cmd.JobPage(child.DispatchedJobID, *parent.Namespace))
 	if c.detach || child.EvalID == "" {
 		return nil
 	}

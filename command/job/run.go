@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -39,7 +40,7 @@ The exit code is 0 on success, 2 if a job without a deployment could not all be 
 		f.Refuse("policy-override", cmd.Enterprise)
 		f.RefuseValue("consul-namespace", cmd.Enterprise)
 		f.Verbose(&c.Detail)
-		f.RefuseUI()
+		f.UI()
 		return c.run
 	},
 }
@@ -67,6 +68,7 @@ func (c *run) run(ctx context.Context, env *cmd.Env, args []string) error {
 		return explainRefusal(err)
 	}
 	printWarnings(env.Printer, reply.Warnings)
+	env.Offer(cmd.JobPage(cmd.Value(parsed.Job.ID), cmp.Or(cmd.Value(parsed.Job.Namespace), env.Config.Namespace)))
 	if reply.EvalID != "" && !c.detach {
 		return c.follow(ctx, env, reply.EvalID)
 	}

@@ -32,7 +32,7 @@ var StatusCommand = cmd.Command{
 		f.BoolVar(&c.allAllocs, "all-allocs", false, "Include the allocations of a purged job that had the same ID.")
 		f.Format(&c.format)
 		f.Verbose(&c.Detail)
-		f.RefuseUI()
+		f.UI()
 		return c.run
 	},
 }
@@ -53,12 +53,14 @@ type report struct {
 
 func (c *status) run(ctx context.Context, env *cmd.Env, args []string) error {
 	if len(args) == 0 {
+		env.Offer(cmd.JobsPage)
 		return c.list(ctx, env)
 	}
 	job, err := find.Job(ctx, env, args[0])
 	if err != nil {
 		return err
 	}
+	env.Offer(cmd.JobPage(*job.ID, cmd.Value(job.Namespace)))
 	if c.short && !c.format.Wanted() {
 		env.Pairs(properties(job, time.Now()))
 		return nil

@@ -31,7 +31,7 @@ var StatusCommand = cmd.Command{
 		f.Page(&c.page)
 		f.Format(&c.format)
 		f.Verbose(&c.Detail)
-		f.RefuseUI()
+		f.UI()
 		return c.run
 	},
 }
@@ -53,12 +53,14 @@ func (c *status) run(ctx context.Context, env *cmd.Env, args []string) error {
 		args = []string{id}
 	}
 	if len(args) == 0 {
+		env.Offer(cmd.ClientsPage)
 		return c.list(ctx, env)
 	}
 	node, err := find.Node(ctx, env, args[0])
 	if err != nil {
 		return err
 	}
+	env.Offer(cmd.NodePage(node.ID))
 	if c.format.Wanted() {
 		return env.Data(c.format, node)
 	}

@@ -25,7 +25,7 @@ var membersCommand = cmd.Command{
 		f.BoolVar(&c.verbose, "verbose", false, "Show each server's tags too.")
 		f.BoolVar(&c.verbose, "detailed", false, "The same as -verbose.")
 		f.Format(&c.format)
-		f.RefuseUI()
+		f.UI()
 		return c.run
 	},
 }
@@ -40,6 +40,7 @@ func (c *members) run(ctx context.Context, env *cmd.Env, _ []string) error {
 	if err != nil {
 		return fmt.Errorf("Error querying servers: %w", err)
 	}
+	env.Offer(cmd.ServersPage)
 	sort.Sort(api.AgentMembersNameSort(pool.Members))
 	leader, leaderErr := env.Client.Status().RegionLeader(pool.ServerRegion)
 	leads := func(m *api.AgentMember) bool {

@@ -42,6 +42,7 @@ func (c *get) run(ctx context.Context, env *cmd.Env, args []string) error {
 	case c.item == "":
 		return c.output.print(env, v)
 	}
+	env.Offer(cmd.VariablePage(v))
 	value, ok := v.Items[c.item]
 	if !ok {
 		return fmt.Errorf("Variable does not contain %q item", c.item)

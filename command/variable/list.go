@@ -47,6 +47,7 @@ func (c *list) run(ctx context.Context, env *cmd.Env, args []string) error {
 	if err != nil {
 		return fmt.Errorf("Error retrieving vars: %w", err)
 	}
+	env.Offer(cmd.VariablesPage)
 	switch {
 	case c.output.format == asJSON && query.PerPage > 0:
 		return env.Data(cmd.Format{JSON: true}, listPage{variables, meta})

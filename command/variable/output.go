@@ -47,7 +47,7 @@ func (o *output) declare(f *cmd.Flags, onTerminal format, others ...format) {
 	usage := "Print in this `format`: %s. Default: " + string(onTerminal) + " on a terminal, and json elsewhere."
 	o.format.declare(f, "out", usage, append(others, asJSON, asTable, asTemplate)...)
 	f.StringVar(&o.template, "template", "", "The Go `template` for -out=go-template.")
-	f.RefuseUI()
+	f.UI()
 }
 
 // settle fills in the default format. Call it before anything is changed.
@@ -68,6 +68,7 @@ func (o *output) settle(env *cmd.Env) error {
 }
 
 func (o *output) print(env *cmd.Env, v *api.Variable) error {
+	env.Offer(cmd.VariablePage(v))
 	switch o.format {
 	case asJSON:
 		return env.Document(v.AsPrettyJSON() + "\n")
