@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -79,4 +80,13 @@ func TestTheAddressOfTheUIHoldsOnlyAOneTimeToken(t *testing.T) {
 	token, _, err := a.API.ACLTokens().ExchangeOneTimeToken(address.Query().Get("ott"), &api.WriteOptions{})
 	must.NoError(t, err)
 	must.Eq(t, a.Token, token.SecretID)
+}
+
+func TestTheUICanBeSwitchedOff(t *testing.T) {
+	t.Parallel()
+	harness.DroverOnly(t)
+	for config, want := range map[string]int{"": http.StatusOK, "ui { enabled = false }": http.StatusNotFound} {
+		status, _ := harness.Start(t, harness.Options{Server: true, Config: config}).HTTP(http.MethodGet, "/ui/jobs", "")
+		must.Eq(t, want, status)
+	}
 }

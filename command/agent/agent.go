@@ -116,7 +116,10 @@ func (a *agent) startParts(c *config.Config, root hclog.Logger) (err error) {
 	logger := root.Named("http")
 	api := httpapi.New(httpapi.Config{Caller: caller, Guard: a.guard(), Agent: a, Metrics: a.metrics, Gossip: a.gossip(), Region: c.Region, ACLs: c.ACL.Enabled, Logger: logger})
 	a.api.set(api)
-	a.onStop(a.http.serve(ui.Before(api), c, a.tls.HTTPSListener, logger))
+	if valueOr(c.UI.Enabled, true) {
+		api = ui.Before(api)
+	}
+	a.onStop(a.http.serve(api, c, a.tls.HTTPSListener, logger))
 	a.joinConsul(c, root.Named("consul"))
 	return nil
 }

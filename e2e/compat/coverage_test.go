@@ -21,6 +21,7 @@ var excused = map[string]string{
 	"setup consul":             "it needs Consul, and asks other questions than Nomad's; the tests of Consul run it",
 	"setup vault":              "it needs Vault, and asks other questions than Nomad's; the tests of Vault run it",
 	"GET /v1/job/{id}/why":     "Nomad has no such route",
+	"ui":                       "it opens a browser, or prints an address with a port in it",
 	"job why":                  "Nomad has no such command",
 }
 

@@ -134,9 +134,9 @@ func TestSecretsAreNotShown(t *testing.T) {
 
 func TestUnsupported(t *testing.T) {
 	for _, c := range []struct{ text, warning, refusal string }{
-		{text: aClient + `consul { auto_advertise = false } ui { enabled = false } acl { enabled = false }
+		{text: aClient + `consul { auto_advertise = false } ui { enabled = true } acl { enabled = false }
 			plugin "podman" { config { enabled = false } } server { retry_join = ["a"] }`},
-		{text: aClient + `ui { enabled = true }`, warning: "0.hcl:3: ui.enabled: has no effect"},
+		{text: aClient + `ui { label { text = "a" } }`, warning: "0.hcl:3: ui.label.text: has no effect"},
 		{text: aClient + `plugin "exec" {} plugin "java" {} plugin "docker" {}`},
 		{text: aClient + `plugin "nvidia" {}`, warning: "plugin.nvidia"},
 		{text: aClient + `vault { token = "t" }`, warning: "vault.token"},

@@ -40,7 +40,7 @@ var gaps = []gap{
 		telemetry.circonus_check_force_metric_activation telemetry.circonus_check_id telemetry.circonus_check_instance_id
 		telemetry.circonus_check_search_tag telemetry.circonus_submission_url telemetry.circonus_check_tags
 		telemetry.circonus_submission_interval`},
-	{warned, "the web UI", "ui"},
+	{warned, "this setting of the web UI", "ui.consul ui.vault ui.label ui.content_security_policy ui.show_cli_hints"},
 	{warned, "artifacts from S3 and GCS", "client.artifact.s3_timeout client.artifact.gcs_timeout"},
 	{warned, "external plugins", "plugin_dir client.common_plugin_dir client.client_min_port client.client_max_port client.users client.alloc_mounts_dir"},
 	{warned, "external volume plugins", "client.host_volume_plugin_dir"},
