@@ -115,6 +115,9 @@ func loadAlloc(tx *Txn, in *snapshotReader) (*model.Allocation, error) {
 		return nil, err
 	}
 	alloc.Job = job
+	group := jobGroup{job, alloc.TaskGroup}
+	shareAlloc(alloc, in.siblings[group])
+	in.siblings[group] = alloc
 	tx.restoreLoad(alloc)
 	return alloc, nil
 }

@@ -206,7 +206,10 @@ func encode[R any](header entryHeader, cmd Command[R]) ([]byte, error) {
 		return nil, fmt.Errorf("the request holds a value that is nested more than %d deep", msgpack.MaxStoredDepth)
 	}
 	if header.Packed = len(body) >= packFrom; header.Packed {
-		body = snappy.Encode(nil, body)
+		packed := scratches.Get().(*[]byte)
+		defer scratches.Put(packed)
+		*packed = snappy.Encode((*packed)[:cap(*packed)], body)
+		body = *packed
 	}
 	entry, err := msgpack.Marshal(uint8(Format), header)
 	return append(entry, body...), err
@@ -279,9 +282,12 @@ func decode(entry []byte) (header entryHeader, run applier, err error) {
 	}
 	body := entry[in.NumBytesRead():]
 	if header.Packed {
-		if body, err = snappy.Decode(nil, body); err != nil {
+		scratch := scratches.Get().(*[]byte)
+		defer scratches.Put(scratch) // decoding copies all that it keeps
+		if body, err = snappy.Decode((*scratch)[:cap(*scratch)], body); err != nil {
 			return header, nil, err
 		}
+		*scratch = body
 	}
 	for _, k := range kinds {
 		if k.name == header.Kind {
@@ -308,6 +314,9 @@ func kindOf[C Command[R], R any](name string) kind {
 	return kind{name: name, command: reflect.TypeFor[C](), decode: func(body []byte) (applier, error) {
 		var cmd C
 		err := msgpack.Unmarshal(body, &cmd)
+		if large, ok := any(cmd).(sharer); ok {
+			large.share()
+		}
 		return func(tx *Txn) (any, error) {
 			tx.changes.Command = cmd
 			return cmd.apply(tx)

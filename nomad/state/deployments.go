@@ -112,19 +112,22 @@ func (tx *Txn) countInDeployment(c Change[model.Allocation]) {
 		return
 	}
 
-	group := *old.TaskGroups[alloc.TaskGroup]
+	group := old.TaskGroups[alloc.TaskGroup]
+	if group != tx.ownGroup {
+		group = new(*group)
+		d := *old
+		d.TaskGroups = cloned(old.TaskGroups)
+		d.TaskGroups[alloc.TaskGroup], tx.ownGroup = group, group
+		tx.writeDeployment(old, &d)
+	}
 	group.HealthyAllocs += healthy
 	group.UnhealthyAllocs += unhealthy
 	if joined {
 		group.PlacedAllocs++
 	}
 	if healthy > 0 || group.RequireProgressBy.IsZero() {
-		tx.renewDeadline(&group)
+		tx.renewDeadline(group)
 	}
-	d := *old
-	d.TaskGroups = cloned(old.TaskGroups)
-	d.TaskGroups[alloc.TaskGroup] = &group
-	tx.writeDeployment(old, &d)
 }
 
 // listCanaries adds those of a plan's placements to their deployment. It does so in one write, since each copies the list.

@@ -33,11 +33,13 @@ func (g Garbage) Rows() int {
 // JobKeys returns the name of each job that is stored or has left rows behind.
 func (r *Reader) JobKeys() []model.NamespacedID {
 	var keys []model.NamespacedID
+	var last model.NamespacedID
 	seen := map[model.NamespacedID]bool{}
 	add := func(id model.NamespacedID) {
-		if !seen[id] {
+		if id != last && !seen[id] {
 			seen[id], keys = true, append(keys, id)
 		}
+		last = id
 	}
 	for job := range r.Jobs() {
 		add(job.Key())
@@ -45,7 +47,7 @@ func (r *Reader) JobKeys() []model.NamespacedID {
 	for eval := range r.Evals() {
 		add(eval.JobKey())
 	}
-	for alloc := range allocTable.scan(r, keyOf()) {
+	for alloc := range allocsByJob.scan(r, keyOf()) {
 		add(alloc.JobKey())
 	}
 	for d := range r.Deployments() {
@@ -107,10 +109,10 @@ func (r *Reader) jobIsGarbage(job *model.Job, cutoff time.Time) bool {
 
 // allocIsGarbage reports whether nothing depends on an allocation any more. Its job is nil if that is gone.
 func (r *Reader) allocIsGarbage(alloc *model.Allocation, job *model.Job) bool {
-	followUp, awaited := r.Eval(alloc.FollowupEvalID)
-	switch {
-	case !alloc.Terminal(), alloc.ClientStatus == model.ClientRunning:
+	if !alloc.Terminal() || alloc.ClientStatus == model.ClientRunning {
 		return false
+	}
+	switch followUp, awaited := r.Eval(alloc.FollowupEvalID); {
 	case job == nil, job.Stop, alloc.Job.CreateIndex != job.CreateIndex:
 		return true
 	case awaited && !followUp.Terminal() && followUp.TriggeredBy != model.TriggerDisconnectTimeout:

@@ -27,6 +27,9 @@ func (r *Reader) nodeLoad(nodeID string) nodeLoad {
 // NodeUsage returns the room that a node's allocations take.
 func (r *Reader) NodeUsage(nodeID string) fit.Usage { return r.nodeLoad(nodeID).usage }
 
+// CountNodeAllocs returns how many allocations NodeAllocs yields.
+func (r *Reader) CountNodeAllocs(nodeID string) int { return r.nodeLoad(nodeID).allocs }
+
 // NodeAllocsIndex returns the index at which a node last gained or lost an
 // allocation, or one's AllocModifyIndex rose. It is at least 1, and never falls while the node is known.
 func (r *Reader) NodeAllocsIndex(nodeID string) uint64 { return r.nodeLoad(nodeID).Index }

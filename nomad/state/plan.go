@@ -2,7 +2,6 @@ package state
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -84,25 +83,8 @@ func (c ApplyPlan) attachJobs(tx *Txn) bool {
 			}
 		}
 		alloc.Job = job
-		shareNames(alloc, c.Plan.Place[0])
 	}
 	return true
-}
-
-// shareNames keeps one copy of what decoding gave each placement its own of.
-func shareNames(alloc, first *model.Allocation) {
-	share := func(own *string, other string) {
-		if *own == other {
-			*own = other
-		}
-	}
-	share(&alloc.Namespace, first.Namespace)
-	share(&alloc.JobID, first.JobID)
-	share(&alloc.EvalID, first.EvalID)
-	share(&alloc.DeploymentID, first.DeploymentID)
-	if alloc.Metrics != nil && first.Metrics != nil && maps.Equal(alloc.Metrics.NodesAvailable, first.Metrics.NodesAvailable) {
-		alloc.Metrics.NodesAvailable = first.Metrics.NodesAvailable
-	}
 }
 
 // jobAt finds a job version among those that are kept, or that an allocation still runs.

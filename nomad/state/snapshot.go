@@ -104,7 +104,7 @@ func loadStore(r io.Reader, finish func(tx *Txn, rest io.Reader) error) (*Store,
 	loaded.current.Store(newGeneration())
 	_, err = transact(loaded.begin(0, entryHeader{}), func(tx *Txn) (any, error) {
 		defer clear(tx.tablesWritten) // the snapshot brings its own watermark
-		if err := tx.loadTables(&snapshotReader{Decoder: msgpack.NewDecoder(in)}); err != nil {
+		if err := tx.loadTables(&snapshotReader{Decoder: msgpack.NewDecoder(in), siblings: map[jobGroup]*model.Allocation{}}); err != nil {
 			return nil, err
 		}
 		return Done{}, finish(tx, in)
@@ -197,7 +197,13 @@ func saveJob(out *snapshotWriter, job *model.Job) error {
 
 type snapshotReader struct {
 	*msgpack.Decoder
-	jobs []*model.Job
+	jobs     []*model.Job
+	siblings map[jobGroup]*model.Allocation // the last that was read
+}
+
+type jobGroup struct {
+	job   *model.Job
+	group string
 }
 
 func loadJob(_ *Txn, in *snapshotReader) (*model.Job, error) {

@@ -42,12 +42,16 @@ func (tx *Txn) editSummary(id model.NamespacedID, edit func(*summary)) {
 	if !ok {
 		return
 	}
+	if old == tx.ownSummary {
+		edit(old)
+		return
+	}
 	row := *old
 	row.Summary, row.Children = cloned(old.Summary), new(*old.Children)
 	edit(&row)
 	shown := *row.Children != *old.Children || !maps.Equal(row.Summary, old.Summary)
 	if shown {
-		row.ModifyIndex = tx.index
+		row.ModifyIndex, tx.ownSummary = tx.index, &row
 	}
 	if shown || row.RetiredChildren != old.RetiredChildren || !maps.Equal(row.Retired, old.Retired) {
 		summaryTable.put(tx, &row)

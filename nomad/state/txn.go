@@ -20,6 +20,10 @@ type Txn struct {
 	unsettled     []model.NamespacedID // jobs whose status may have changed
 	stirred       []string             // deployments that may have a step to take
 	changes       Changes
+
+	// These were stored by this transaction, so no reader has them, and the next allocation is counted in place.
+	ownSummary *summary
+	ownGroup   *model.DeploymentState
 }
 
 // Changes is what one transaction did to the tables that leader duties and the event stream follow.
