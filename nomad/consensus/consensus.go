@@ -62,6 +62,7 @@ type Node struct {
 	streams   *streamLayer
 	transport *announcer
 	elections chan raft.Observation
+	started   chan struct{} // closed once Raft is set
 	closing   chan struct{}
 }
 
@@ -73,7 +74,8 @@ func Open(config Config) (*Node, error) {
 	}
 	n := &Node{
 		ID: storage.id, store: config.Store, storage: storage,
-		streams: newStreamLayer(string(config.Address), config.Dial), elections: make(chan raft.Observation, 1), closing: make(chan struct{}),
+		streams: newStreamLayer(string(config.Address), config.Dial), elections: make(chan raft.Observation, 1),
+		started: make(chan struct{}), closing: make(chan struct{}),
 	}
 	addresses := &directory{self: raft.Server{ID: n.ID, Address: config.Address}, locate: config.Locate}
 	n.transport = &announcer{
@@ -116,10 +118,12 @@ func (n *Node) start(config Config) error {
 		}
 	}
 	machine := &machine{store: config.Store, logger: config.Logger, onCommit: n.transport.commit}
+	machine.onSaved = func(took time.Duration) error { return n.restAfterSnapshot(took, config.Tuning.SnapshotInterval) }
 	stable := patientStore{StableStore: disk.stable, closing: n.closing, logger: config.Logger}
 	if n.Raft, err = raft.NewRaft(settings, machine, disk.logs, stable, disk.snapshots, n.transport); err != nil {
 		return err
 	}
+	close(n.started)
 	n.RegisterObserver(raft.NewObserver(n.elections, false, func(o *raft.Observation) bool {
 		_, isElection := o.Data.(raft.LeaderObservation)
 		return isElection

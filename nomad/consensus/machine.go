@@ -18,6 +18,8 @@ type machine struct {
 	store    *state.Store
 	logger   hclog.Logger
 	onCommit func(*raft.Log)
+	// onSaved is told how long a snapshot took.
+	onSaved func(time.Duration) error
 }
 
 // readAhead bounds the entries that are decoded and not yet applied.
@@ -67,17 +69,27 @@ func (m *machine) apply(entry *raft.Log, decoded state.Decoded) state.Outcome {
 	return outcome
 }
 
-func (m *machine) Snapshot() (raft.FSMSnapshot, error) { return snapshot{m.store.Read()}, nil }
+func (m *machine) Snapshot() (raft.FSMSnapshot, error) {
+	return snapshot{m.store.Read(), m.onSaved}, nil
+}
 
 func (m *machine) Restore(from io.ReadCloser) error {
 	defer from.Close()
 	return m.store.Restore(from)
 }
 
-type snapshot struct{ state *state.Reader }
+type snapshot struct {
+	state   *state.Reader
+	onSaved func(time.Duration) error
+}
 
 func (s snapshot) Persist(sink raft.SnapshotSink) error {
-	if err := s.state.Save(sink); err != nil {
+	began := time.Now()
+	err := s.state.Save(sink)
+	if err == nil && s.onSaved != nil {
+		err = s.onSaved(time.Since(began))
+	}
+	if err != nil {
 		return errors.Join(err, sink.Cancel())
 	}
 	return sink.Close()

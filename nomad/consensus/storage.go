@@ -58,7 +58,7 @@ func openStorage(dir string, logger hclog.Logger) (*storage, error) {
 		return nil, fmt.Errorf("cannot open %s: %w", path, err)
 	}
 	s := &storage{stable: db, snapshots: snapshots, close: db.Close}
-	if s.logs, err = raft.NewLogCache(cachedEntries, db); err == nil {
+	if s.logs, err = raft.NewLogCache(cachedEntries, steppedLog{db}); err == nil {
 		s.id, err = serverID(db)
 	}
 	if err == nil {
