@@ -16,8 +16,12 @@ import (
 	"github.com/drover-sched/drover/nomad/state"
 )
 
-// maxBatch bounds the nodes that one entry expires, so that a mass failure does not stall other writes.
-const maxBatch = 128
+// One entry expires at most maxBatch nodes, and takes no more once they have maxBatchAllocs
+// allocations, each of which may cost an evaluation. So a mass failure does not stall other writes.
+const (
+	maxBatch       = 128
+	maxBatchAllocs = 2048
+)
 
 // Config sets how often nodes must be heard from.
 type Config struct {
@@ -127,7 +131,10 @@ func (t *Tracker) Run(ctx context.Context) {
 func (t *Tracker) takeExpired() []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	n := min(len(t.expired), maxBatch)
+	now, n := t.store.Read(), 0
+	for allocs := 0; n < min(len(t.expired), maxBatch) && allocs < maxBatchAllocs; n++ {
+		allocs += now.CountNodeAllocs(t.expired[n])
+	}
 	batch := slices.Clone(t.expired[:n])
 	t.expired = t.expired[n:]
 	return batch
