@@ -20,7 +20,7 @@ func (q *Queue) Census() Census {
 	defer q.mu.Unlock()
 	c := Census{
 		Running: slices.Collect(maps.Keys(q.running)),
-		Blocked: slices.Collect(maps.Keys(q.blocked)),
+		Blocked: q.blocked.waiting(),
 		Delayed: slices.Collect(maps.Keys(q.delayed)),
 	}
 	for _, t := range slices.Concat(q.ready, q.parked) {

@@ -3,14 +3,13 @@
 // The queue is the leader's view of the evaluation table, and stores nothing: a
 // new leader builds its own. Higher priority goes first, then the longer wait.
 // A job has one evaluation running at a time. A blocked evaluation waits until
-// room may have appeared, and one with WaitUntil until that time.
+// room may have appeared, in line with those that need the same (blocked.go),
+// and one with WaitUntil until that time.
 package evalqueue
 
 import (
-	"cmp"
 	"container/heap"
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -22,6 +21,7 @@ import (
 
 // Queue holds each unfinished evaluation in exactly one of ready, parked, lanes, blocked and delayed.
 type Queue struct {
+	store       *state.Store
 	unsubscribe func()
 	wake        chan struct{} // capacity 1: there may be something in ready
 
@@ -31,7 +31,8 @@ type Queue struct {
 	withheld []model.JobType
 	lanes    map[model.NamespacedID][]ticket // a job that has a turn, and what waits behind it
 	running  map[string]struct{}             // the evaluations that have a turn
-	blocked  map[string]*model.Evaluation
+	backlog  map[model.NamespacedID]int      // how many tickets and turns each job has
+	blocked  blocked
 	delayed  map[string]*time.Timer
 	issued   uint64
 	paused   bool
@@ -41,10 +42,12 @@ type Queue struct {
 // New returns the queue of store's evaluations, which follows it until Close.
 func New(store *state.Store) *Queue {
 	q := &Queue{
+		store:   store,
 		wake:    make(chan struct{}, 1),
 		lanes:   map[model.NamespacedID][]ticket{},
 		running: map[string]struct{}{},
-		blocked: map[string]*model.Evaluation{},
+		backlog: map[model.NamespacedID]int{},
+		blocked: newBlocked(),
 		delayed: map[string]*time.Timer{},
 	}
 	q.unsubscribe = store.Subscribe(q.load, q.observe)
@@ -84,18 +87,13 @@ func (q *Queue) observe(changes *state.Changes) {
 	}
 	if makesRoom(changes) {
 		q.roomAt = changes.After.Index()
-		for _, eval := range slices.SortedFunc(maps.Values(q.blocked), byAge) {
-			q.enqueue(eval)
-		}
-		clear(q.blocked)
+		q.enqueue(q.blocked.scoutAll()...)
 	}
 	if changes.Settings {
 		q.paused = changes.After.SchedulerConfig().PauseEvalBroker
 		q.signal()
 	}
 }
-
-func byAge(a, b *model.Evaluation) int { return cmp.Compare(a.CreateIndex, b.CreateIndex) }
 
 // makesRoom reports whether something that could not be placed before might be now.
 func makesRoom(changes *state.Changes) bool {
@@ -121,26 +119,43 @@ func (q *Queue) add(eval *model.Evaluation) {
 			delete(q.delayed, eval.ID)
 			q.add(eval) // waits again if the wall clock was set back
 		})
-	case eval.Status == model.EvalBlocked && eval.SnapshotIndex >= q.roomAt:
-		q.blocked[eval.ID] = eval
+	case eval.Status == model.EvalBlocked:
+		q.block(eval, needOf(q.store.Read(), eval))
 	default:
 		q.enqueue(eval)
 	}
 }
 
+func (q *Queue) block(eval *model.Evaluation, n need) {
+	q.blocked.join(eval, n)
+	if eval.SnapshotIndex < q.roomAt {
+		q.enqueue(q.blocked.scout(n)...)
+	}
+}
+
 // forget drops an evaluation that has ended. A ticket for it stays, and the scheduler skips that.
 func (q *Queue) forget(id string) {
-	delete(q.blocked, id)
+	q.blocked.leave(id)
 	if timer, ok := q.delayed[id]; ok {
 		timer.Stop()
 		delete(q.delayed, id)
 	}
 }
 
-func (q *Queue) enqueue(eval *model.Evaluation) {
-	q.issued++
-	heap.Push(&q.ready, ticket{evalID: eval.ID, job: eval.JobKey(), jobType: eval.Type, priority: eval.Priority, number: q.issued, issued: time.Now()})
-	q.signal()
+func (q *Queue) enqueue(evals ...*model.Evaluation) {
+	for _, eval := range evals {
+		q.issued++
+		q.backlog[eval.JobKey()]++
+		heap.Push(&q.ready, ticket{evalID: eval.ID, job: eval.JobKey(), jobType: eval.Type, priority: eval.Priority, number: q.issued, issued: time.Now()})
+		q.signal()
+	}
+}
+
+// Backlog counts the jobs that wait for a turn, or have one.
+func (q *Queue) Backlog() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.backlog)
 }
 
 func (q *Queue) signal() {
@@ -150,14 +165,14 @@ func (q *Queue) signal() {
 	}
 }
 
-// Withhold gives no turns to evaluations of these types, until the next call.
-func (q *Queue) Withhold(types []model.JobType) {
+// Staff says, until the next call, how many planners take turns, and the types of evaluation that get none.
+func (q *Queue) Staff(planners int, withheld []model.JobType) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for _, t := range q.parked {
 		heap.Push(&q.ready, t)
 	}
-	q.withheld, q.parked = types, nil
+	q.withheld, q.parked, q.blocked.party = withheld, nil, max(1, planners)
 	q.signal()
 }
 
@@ -212,6 +227,9 @@ func (q *Queue) End(turn Turn, unfinished *model.Evaluation) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	delete(q.running, turn.EvalID)
+	if q.backlog[turn.job]--; q.backlog[turn.job] == 0 {
+		delete(q.backlog, turn.job)
+	}
 	if lane := q.lanes[turn.job]; len(lane) == 0 {
 		delete(q.lanes, turn.job)
 	} else {
@@ -220,7 +238,11 @@ func (q *Queue) End(turn Turn, unfinished *model.Evaluation) {
 		heap.Push(&q.ready, next)
 		q.signal()
 	}
+	line, scouted := q.blocked.recall(turn.EvalID)
 	if unfinished != nil {
 		q.add(unfinished)
+	}
+	if scouted && !q.blocked.holds(line, turn.EvalID) {
+		q.enqueue(q.blocked.scout(line)...)
 	}
 }

@@ -35,6 +35,9 @@ type Shift struct {
 	end   context.CancelFunc
 }
 
+// Planners returns how many passes run side by side.
+func (s *Shift) Planners() int { return passesPerCore * s.NumSchedulers }
+
 // NewCrew returns a crew that schedules on that many cores: the types given, or else all.
 func NewCrew(cores int, only ...model.JobType) *Crew {
 	c := &Crew{}

@@ -62,9 +62,9 @@ func (p *Planner) work(ctx context.Context, queue *evalqueue.Queue, shift *Shift
 	onShift, cancel := context.WithCancel(shift.lasts)
 	defer cancel()
 	defer context.AfterFunc(ctx, cancel)()
-	queue.Withhold(slices.DeleteFunc(AllSchedulers(), func(t model.JobType) bool { return slices.Contains(shift.EnabledSchedulers, t) }))
+	queue.Staff(shift.Planners(), slices.DeleteFunc(AllSchedulers(), func(t model.JobType) bool { return slices.Contains(shift.EnabledSchedulers, t) }))
 	var running sync.WaitGroup
-	for range passesPerCore * shift.NumSchedulers {
+	for range shift.Planners() {
 		running.Go(func() {
 			for ctx.Err() == nil {
 				turn, err := queue.Next(onShift)
@@ -83,6 +83,14 @@ func (p *Planner) work(ctx context.Context, queue *evalqueue.Queue, shift *Shift
 
 // Passes returns how many evaluations are being scheduled.
 func (p *Planner) Passes() int { return int(p.passes.Load()) }
+
+// Backlog returns how many jobs wait for a pass, or are having one.
+func (p *Planner) Backlog() int {
+	if queue := p.queue.Load(); queue != nil {
+		return queue.Backlog()
+	}
+	return 0
+}
 
 // process returns the evaluation if it is to stay in the queue.
 func (p *Planner) process(ctx context.Context, id string) *model.Evaluation {
