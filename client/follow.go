@@ -49,7 +49,7 @@ func follow[Req op.Query, Reply any, P interface {
 // refused reports whether the servers found fault with a request, and would again.
 func refused(err error) bool {
 	status, _ := op.Status(err)
-	return status < http.StatusInternalServerError
+	return status < http.StatusInternalServerError && status != http.StatusTooManyRequests
 }
 
 // atOnce is the done of a follow that takes the first answer.

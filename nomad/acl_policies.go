@@ -165,6 +165,6 @@ func (s *Server) upsertRoles(ctx context.Context, req *op.RoleUpsertRequest) (*o
 			return nil, op.BadRequest("role %d invalid: %v", i, err)
 		}
 	}
-	roles, index, err := state.Commit(ctx, s.consensus, state.UpsertACLRoles{Roles: req.ACLRoles})
+	roles, index, err := state.Commit(ctx, s.gate, state.UpsertACLRoles{Roles: req.ACLRoles})
 	return &op.RoleUpsertReply{WriteMeta: op.WriteMeta{Index: index}, ACLRoles: roles}, err
 }

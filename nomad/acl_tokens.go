@@ -83,7 +83,7 @@ func (s *Server) bootstrap(ctx context.Context, req *op.BootstrapRequest) (*op.T
 	}
 	token := mint(model.ACLToken{Name: "Bootstrap Token", Type: model.ManagementToken, Global: true})
 	token.SecretID = cmp.Or(req.BootstrapSecret, token.SecretID)
-	token, index, err := state.Commit(ctx, s.consensus, state.BootstrapACLs{Token: token, ResetIndex: resetIndex})
+	token, index, err := state.Commit(ctx, s.gate, state.BootstrapACLs{Token: token, ResetIndex: resetIndex})
 	return &op.TokensReply{WriteMeta: op.WriteMeta{Index: index}, Tokens: []*model.ACLToken{token}}, err
 }
 
@@ -167,7 +167,7 @@ func (s *Server) upsertTokens(ctx context.Context, req *op.TokenUpsertRequest) (
 		}
 		cmd.Tokens = append(cmd.Tokens, token)
 	}
-	tokens, index, err := state.Commit(ctx, s.consensus, cmd)
+	tokens, index, err := state.Commit(ctx, s.gate, cmd)
 	return &op.TokensReply{WriteMeta: op.WriteMeta{Index: index}, Tokens: tokens}, err
 }
 
@@ -176,7 +176,7 @@ func (s *Server) issueOneTimeToken(ctx context.Context, _ *op.WriteRequest) (*op
 	if token == nil || token.SecretID == "" {
 		return nil, op.ErrPermissionDenied
 	}
-	issued, index, err := state.Commit(ctx, s.consensus, state.IssueOneTimeToken{AccessorID: token.AccessorID, Secret: model.Credential(uuid.New())})
+	issued, index, err := state.Commit(ctx, s.gate, state.IssueOneTimeToken{AccessorID: token.AccessorID, Secret: model.Credential(uuid.New())})
 	return &op.OneTimeTokenReply{WriteMeta: op.WriteMeta{Index: index}, OneTimeToken: issued}, err
 }
 
@@ -185,6 +185,6 @@ func (s *Server) exchangeOneTimeToken(ctx context.Context, req *op.ExchangeReque
 	if _, err := s.store.Read().Redeemable(req.OneTimeSecretID, time.Now()); err != nil {
 		return nil, err
 	}
-	token, index, err := state.Commit(ctx, s.consensus, state.ExchangeOneTimeToken{Secret: req.OneTimeSecretID})
+	token, index, err := state.Commit(ctx, s.gate, state.ExchangeOneTimeToken{Secret: req.OneTimeSecretID})
 	return &op.ExchangeReply{WriteMeta: op.WriteMeta{Index: index}, Token: token}, err
 }

@@ -19,7 +19,7 @@ func (s *Server) stopAlloc(ctx context.Context, req *op.AllocStopRequest) (*op.A
 		return nil, err
 	}
 	cmd := state.StopAlloc{ID: req.AllocID, NoShutdownDelay: req.NoShutdownDelay, Reschedule: req.Reschedule}
-	written, index, err := state.Commit(ctx, s.consensus, cmd)
+	written, index, err := state.Commit(ctx, s.gate, cmd)
 	return &op.AllocStopReply{WriteMeta: op.WriteMeta{Index: index}, EvalID: written.EvalID}, err
 }
 

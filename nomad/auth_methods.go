@@ -60,7 +60,7 @@ func (s *Server) upsertAuthMethods(ctx context.Context, req *op.AuthMethodUpsert
 	if len(req.AuthMethods) == 0 || slices.Contains(req.AuthMethods, nil) {
 		return nil, op.BadRequest("must specify at least one auth method")
 	}
-	stored, index, err := state.Commit(ctx, s.consensus, state.UpsertAuthMethods{Methods: req.AuthMethods, Lifetimes: s.config.ACL.TokenLifetimes})
+	stored, index, err := state.Commit(ctx, s.gate, state.UpsertAuthMethods{Methods: req.AuthMethods, Lifetimes: s.config.ACL.TokenLifetimes})
 	reply := &op.AuthMethodUpsertReply{WriteMeta: op.WriteMeta{Index: index}}
 	for _, method := range stored {
 		reply.AuthMethods = append(reply.AuthMethods, method.Redacted())
@@ -86,7 +86,7 @@ func (s *Server) upsertBindingRules(ctx context.Context, req *op.BindingRuleUpse
 		}
 		cmd.Rules = append(cmd.Rules, rule)
 	}
-	rules, index, err := state.Commit(ctx, s.consensus, cmd)
+	rules, index, err := state.Commit(ctx, s.gate, cmd)
 	return &op.BindingRuleUpsertReply{WriteMeta: op.WriteMeta{Index: index}, ACLBindingRules: rules}, err
 }
 
@@ -127,7 +127,7 @@ func (s *Server) login(ctx context.Context, req *op.LoginRequest) (*op.LoginRepl
 	if err := token.ValidateNew(s.config.ACL.TokenLifetimes); err != nil {
 		return nil, op.BadRequest("the auth method's token is invalid: %v", err)
 	}
-	tokens, index, err := state.Commit(ctx, s.consensus, state.UpsertACLTokens{Tokens: []*model.ACLToken{token}})
+	tokens, index, err := state.Commit(ctx, s.gate, state.UpsertACLTokens{Tokens: []*model.ACLToken{token}})
 	if err != nil {
 		return nil, err
 	}

@@ -31,12 +31,17 @@ func waitUntil(t testing.TB, check func() error) {
 }
 
 // startServers starts a new cluster in memory, and waits until each server knows the leader.
-func startServers(t testing.TB, count int, rpc RPCConfig) (servers []*Server) {
+func startServers(t testing.TB, count int, rpc RPCConfig) []*Server {
+	t.Helper()
+	return startConfigured(t, count, func(c *Config) { c.RPC = rpc })
+}
+
+func startConfigured(t testing.TB, count int, configure func(*Config)) (servers []*Server) {
 	t.Helper()
 	for i := range count {
 		config := DefaultConfig()
-		config.Name, config.BootstrapExpect, config.RPC = fmt.Sprint("server", i), count, rpc
-		config.RPC.Bind = "127.0.0.1:0"
+		configure(&config)
+		config.Name, config.BootstrapExpect, config.RPC.Bind = fmt.Sprint("server", i), count, "127.0.0.1:0"
 		s, err := New(config)
 		must.NoError(t, err)
 		t.Cleanup(func() { must.NoError(t, s.Shutdown()) })

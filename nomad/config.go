@@ -11,6 +11,7 @@ import (
 
 	"github.com/drover-sched/drover/internal/diagnose"
 	"github.com/drover-sched/drover/internal/model"
+	"github.com/drover-sched/drover/nomad/admission"
 	"github.com/drover-sched/drover/nomad/consensus"
 	"github.com/drover-sched/drover/nomad/events"
 	"github.com/drover-sched/drover/nomad/gc"
@@ -45,6 +46,7 @@ type Config struct {
 	Jobs      JobConfig
 	Events    EventConfig
 	ACL       ACLConfig
+	Admission admission.Limits
 
 	Introduction IntroductionConfig
 	Search       search.Config
@@ -124,6 +126,7 @@ func DefaultConfig() Config {
 		Heartbeat: heartbeat.DefaultConfig(),
 		GC:        gc.DefaultConfig(),
 		Keyring:   keyring.DefaultConfig(),
+		Admission: admission.DefaultLimits(),
 		Search:    search.DefaultConfig(),
 		Events:    EventConfig{Enabled: true, BufferSize: events.DefaultBufferSize},
 		Jobs: JobConfig{

@@ -108,7 +108,7 @@ func (s *Server) commitDeployment(ctx context.Context, id string, cmd state.Comm
 	if err := checkID("deployment", id); err != nil {
 		return nil, err
 	}
-	written, index, err := state.Commit(ctx, s.consensus, cmd)
+	written, index, err := state.Commit(ctx, s.gate, cmd)
 	return &op.DeploymentUpdateReply{
 		WriteMeta: op.WriteMeta{Index: index}, DeploymentModifyIndex: index, RevertedJobVersion: written.RevertedTo,
 		EvalID: written.EvalID, EvalCreateIndex: evalIndex(written.EvalID, index),

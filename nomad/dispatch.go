@@ -31,6 +31,10 @@ func (s *Server) Call(ctx context.Context, d *op.Decl, req op.Request, reply any
 	err := s.dispatch(ctx, d, req, func(ctx context.Context, c op.Caller) error { return c.Call(ctx, d, req, reply) })
 	if err == nil && direct {
 		s.nodes.learn(ctx, d, req, began)
+		// A client leaves a server that is slow to show the list which a heartbeat has announced.
+		if d == op.Heartbeat.Decl && s.pacer.Waiting() > 0 {
+			reply.(*op.NodeUpdateReply).AllocsIndex = 0
+		}
 	}
 	return err
 }
@@ -78,7 +82,10 @@ func (s *Server) dispatch(ctx context.Context, d *op.Decl, req op.Request, try a
 		if err != nil {
 			return err
 		}
-		return try(ctx, &s.handlers)
+		if d.Answerer == op.Reader {
+			return try(ctx, &s.handlers)
+		}
+		return s.gate.Pass(ctx, d.Rank(), s.backlog, func(ctx context.Context) error { return try(ctx, &s.handlers) })
 	}
 	if query, ok := req.(op.Query); ok && d.Answerer == op.Reader && query.Options().AllowStale {
 		// This server may only be behind on a credential that is new.

@@ -34,6 +34,11 @@ func (s *Server) nodeIdentity(ctx context.Context, node *model.Node, insists boo
 	} else if err != nil {
 		return nil, "", err
 	}
+	end, err := s.signingNodes.Take(ctx)
+	if err != nil {
+		return nil, "", err
+	}
+	defer end()
 	claims := keyring.NodeClaims(s.config.Region, node, time.Now(), ttl)
 	claims.Issuer = s.config.OIDCIssuer
 	token, err := key.Sign(claims)

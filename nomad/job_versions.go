@@ -36,9 +36,9 @@ func (s *Server) tagJobVersion(ctx context.Context, req *op.JobTagRequest) (*op.
 	case req.Name == "":
 		return nil, op.BadRequest("a tag needs a name")
 	case req.Tag == nil:
-		_, index, err := state.Commit(ctx, s.consensus, state.UntagJobVersion{Job: id, Name: req.Name})
+		_, index, err := state.Commit(ctx, s.gate, state.UntagJobVersion{Job: id, Name: req.Name})
 		return &op.JobTagReply{QueryMeta: op.QueryMeta{Index: index}}, err
 	}
-	tag, index, err := state.Commit(ctx, s.consensus, state.TagJobVersion{Job: id, Version: req.Version, Name: req.Name, Description: req.Tag.Description})
+	tag, index, err := state.Commit(ctx, s.gate, state.TagJobVersion{Job: id, Version: req.Version, Name: req.Name, Description: req.Tag.Description})
 	return &op.JobTagReply{QueryMeta: op.QueryMeta{Index: index}, JobVersionTag: tag}, err
 }

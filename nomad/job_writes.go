@@ -80,7 +80,7 @@ func (s *Server) checkEvalPriority(priority int) error {
 
 // commitJob applies a command on a job. It returns a reply even with an error.
 func (s *Server) commitJob(ctx context.Context, cmd state.Command[state.JobWritten]) (*op.JobRegisterReply, error) {
-	written, index, err := state.Commit(ctx, s.consensus, cmd)
+	written, index, err := state.Commit(ctx, s.gate, cmd)
 	return &op.JobRegisterReply{
 		QueryMeta: op.QueryMeta{Index: index}, JobModifyIndex: written.JobModifyIndex,
 		EvalID: written.EvalID, EvalCreateIndex: evalIndex(written.EvalID, index),

@@ -17,7 +17,7 @@ func (s *Server) handleLaunches() {
 	op.Handle(&s.handlers, op.DispatchJob, unlessRejecting(s, s.dispatchJob))
 	op.Handle(&s.handlers, op.ForcePeriodic, s.forcePeriodic)
 	op.Handle(&s.handlers, op.CollectGarbage, func(ctx context.Context, _ *op.QueryOptions) (*op.Empty, error) {
-		return &op.Empty{}, gc.Sweep(ctx, s.store, s.consensus, gc.Ages{}, time.Now())
+		return &op.Empty{}, gc.Sweep(ctx, s.store, s.gate, gc.Ages{}, time.Now())
 	})
 	op.Handle(&s.handlers, op.ReconcileSummaries, func(ctx context.Context, _ *op.QueryOptions) (*op.WriteMeta, error) {
 		return commit(ctx, s, state.ResetTallies{})
@@ -35,7 +35,7 @@ func (s *Server) dispatchJob(ctx context.Context, req *op.JobDispatchRequest) (*
 	if len(req.Payload) > 0 {
 		dispatch.Payload = snappy.Encode(nil, req.Payload)
 	}
-	child, index, err := state.Commit(ctx, s.consensus, state.DispatchJob{Job: jobNamed(req, req.JobID), Dispatch: dispatch})
+	child, index, err := state.Commit(ctx, s.gate, state.DispatchJob{Job: jobNamed(req, req.JobID), Dispatch: dispatch})
 	return &op.JobDispatchReply{
 		WriteMeta: op.WriteMeta{Index: index}, DispatchedJobID: child.JobID, JobCreateIndex: child.JobCreateIndex,
 		EvalID: child.EvalID, EvalCreateIndex: evalIndex(child.EvalID, index),
@@ -43,6 +43,6 @@ func (s *Server) dispatchJob(ctx context.Context, req *op.JobDispatchRequest) (*
 }
 
 func (s *Server) forcePeriodic(ctx context.Context, req *op.PeriodicForceRequest) (*op.PeriodicForceReply, error) {
-	child, index, err := state.Commit(ctx, s.consensus, state.ForcePeriodic{Job: jobNamed(req, req.JobID)})
+	child, index, err := state.Commit(ctx, s.gate, state.ForcePeriodic{Job: jobNamed(req, req.JobID)})
 	return &op.PeriodicForceReply{WriteMeta: op.WriteMeta{Index: index}, EvalID: child.EvalID, EvalCreateIndex: index}, err
 }

@@ -142,6 +142,17 @@ func (s *Server) currentTerm() (*term, error) {
 	return nil, op.ErrNoLeader
 }
 
+// backlog counts the jobs that wait for this server to schedule them.
+func (s *Server) backlog() int {
+	if t := s.leader.get().term; t != nil {
+		return t.planner.Backlog()
+	}
+	return 0
+}
+
+// behind reports whether jobs wait for a planner of this server to become free.
+func (s *Server) behind() bool { return s.backlog() > s.crew.Shift().Planners() }
+
 // errLeaderChanged ends the calls that were waiting on a former leader.
 var errLeaderChanged = errors.New("the cluster's leader changed during the call")
 

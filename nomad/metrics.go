@@ -14,6 +14,7 @@ func (s *Server) Report(ctx context.Context, r *telemetry.Report) {
 	telemetry.Gauge(r, "raft.appliedIndex", s.consensus.AppliedIndex(), nil)
 	telemetry.Gauge(r, "raft.lastIndex", s.consensus.LastIndex(), nil)
 	telemetry.Gauge(r, "state.snapshotIndex", now.Index(), nil)
+	telemetry.Gauge(r, "nomad.admission.paced_nodes", s.pacer.Waiting(), nil)
 	if s.events != nil {
 		telemetry.Gauge(r, "nomad.event_broker.subscriptions", s.events.Subscribers(), nil)
 	}
@@ -21,6 +22,7 @@ func (s *Server) Report(ctx context.Context, r *telemetry.Report) {
 	if err != nil {
 		return
 	}
+	s.gate.Report(r)
 	t.planner.Report(r)
 	telemetry.Gauge(r, "nomad.heartbeat.active", t.heartbeats.Watched(), nil)
 	if health, err := t.keeper.Health(ctx); err == nil {

@@ -75,7 +75,7 @@ func (s *Server) evaluateNode(ctx context.Context, req *op.NodeWriteRequest) (*o
 
 // commitNode applies a command on a node.
 func (s *Server) commitNode(ctx context.Context, cmd state.Command[state.NodeWritten]) (*op.NodeUpdateReply, error) {
-	written, index, err := state.Commit(ctx, s.consensus, cmd)
+	written, index, err := state.Commit(ctx, s.gate, cmd)
 	reply := &op.NodeUpdateReply{QueryMeta: op.QueryMeta{Index: index}, NodeModifyIndex: index, EvalIDs: written.EvalIDs}
 	if len(written.EvalIDs) > 0 {
 		reply.EvalCreateIndex = index

@@ -92,6 +92,6 @@ func (s *Server) setAutopilot(ctx context.Context, req *op.AutopilotRequest) (*b
 	if err := req.Config.Validate(); err != nil {
 		return nil, op.BadRequest("%v", err)
 	}
-	applied, _, err := state.Commit(ctx, s.consensus, state.SetAutopilot{Config: req.Config, CAS: req.CAS})
+	applied, _, err := state.Commit(ctx, s.gate, state.SetAutopilot{Config: req.Config, CAS: req.CAS})
 	return &applied, err
 }

@@ -40,7 +40,7 @@ func blockingRead[Req op.Query, Reply any, P queried[Reply]](
 	ctx context.Context, s *Server, o op.Op[Req, Reply], req Req, answer func(context.Context, *state.Reader, Req) (*Reply, error),
 ) (*Reply, error) {
 	q := req.Options()
-	waiting, cancel := context.WithTimeout(ctx, q.Wait()+chance.Below(q.Wait()/16+1))
+	waiting, cancel := whileWaiting(ctx, q)
 	defer cancel()
 	for now := s.store.Watch(); ; {
 		reply, err := answer(ctx, now, req)
@@ -60,6 +60,11 @@ func blockingRead[Req op.Query, Reply any, P queried[Reply]](
 			}
 		}
 	}
+}
+
+// whileWaiting returns a context for as long as a query may block. That varies, so that queries which began together drift apart.
+func whileWaiting(ctx context.Context, q *op.QueryOptions) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, q.Wait()+chance.Below(q.Wait()/16+1))
 }
 
 func (s *Server) describeFreshness(meta *op.QueryMeta) {
@@ -113,7 +118,7 @@ func itself[Row any](row *Row) *Row { return row }
 
 // commit applies a command whose caller learns only the index.
 func commit(ctx context.Context, s *Server, cmd state.Command[state.Done]) (*op.WriteMeta, error) {
-	_, index, err := state.Commit(ctx, s.consensus, cmd)
+	_, index, err := state.Commit(ctx, s.gate, cmd)
 	return &op.WriteMeta{Index: index}, err
 }
 

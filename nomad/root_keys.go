@@ -60,7 +60,7 @@ func (s *Server) rotateRootKey(ctx context.Context, req *op.RotateKeyRequest) (*
 	if _, err := s.keys.Await(ctx, s.store, s.store.Read()); err != nil {
 		return nil, err
 	}
-	added, index, err := state.Commit(ctx, s.consensus, state.AddRootKey{Key: key, Rekey: req.Full})
+	added, index, err := state.Commit(ctx, s.gate, state.AddRootKey{Key: key, Rekey: req.Full})
 	if err != nil {
 		return nil, err
 	}

@@ -27,7 +27,7 @@ func (s *Server) setSchedulerConfig(ctx context.Context, req *op.SchedulerSetReq
 	if !config.SchedulerAlgorithm.Valid() {
 		return nil, op.BadRequest("invalid scheduler algorithm: %s", config.SchedulerAlgorithm)
 	}
-	updated, index, err := state.Commit(ctx, s.consensus, state.SetSchedulerConfig{Config: config, CheckIndex: req.CAS})
+	updated, index, err := state.Commit(ctx, s.gate, state.SetSchedulerConfig{Config: config, CheckIndex: req.CAS})
 	return &op.SchedulerSetReply{WriteMeta: op.WriteMeta{Index: index}, Updated: updated}, err
 }
 
@@ -49,7 +49,7 @@ func (s *Server) deleteEvals(ctx context.Context, req *op.EvalDeleteRequest) (*o
 	}
 	reply := &op.EvalDeleteReply{}
 	remove := func(cmd state.DeleteEvals) error {
-		count, index, err := state.Commit(ctx, s.consensus, cmd)
+		count, index, err := state.Commit(ctx, s.gate, cmd)
 		reply.Count, reply.Index = reply.Count+count, index
 		return err
 	}

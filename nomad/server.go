@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"runtime"
 	"sync"
 
 	"github.com/hashicorp/go-hclog"
@@ -17,6 +18,7 @@ import (
 	"github.com/drover-sched/drover/internal/op"
 	"github.com/drover-sched/drover/internal/uuid"
 	"github.com/drover-sched/drover/internal/wire"
+	"github.com/drover-sched/drover/nomad/admission"
 	"github.com/drover-sched/drover/nomad/consensus"
 	"github.com/drover-sched/drover/nomad/events"
 	"github.com/drover-sched/drover/nomad/keyring"
@@ -34,6 +36,7 @@ type Server struct {
 	store     *state.Store
 	events    *events.Broker // nil if the stream is switched off
 	consensus *consensus.Node
+	gate      *admission.Gate // the log, as handlers write to it
 	gossip    *membership.Pool
 	roster    membership.Roster
 	peerAddr  string // where the other servers reach this one
@@ -46,6 +49,10 @@ type Server struct {
 	nodes     nodeRoutes
 	leader    leaderView
 	crew      *planner.Crew
+
+	pacer *admission.Pacer
+	// A node's registration must not wait behind the identities of a whole job.
+	signingNodes, signingTasks admission.Turns
 
 	stop    context.CancelFunc
 	running sync.WaitGroup
@@ -65,6 +72,8 @@ func New(config Config) (*Server, error) {
 	dialer := wire.Dialer{TLS: config.RPC.DialTLS, Logger: config.Logger.Named("rpc")}
 	s := &Server{config: config, logger: config.Logger, store: state.New(), pass: uuid.New(), peers: wire.NewPool(dialer)}
 	s.crew = planner.NewCrew(config.Schedulers, config.ScheduledTypes...)
+	cores := runtime.GOMAXPROCS(0)
+	s.pacer, s.signingNodes, s.signingTasks = admission.NewPacer(cores), admission.NewTurns(cores), admission.NewTurns(cores)
 	s.leader.set(leadership{})
 	s.addHandlers()
 	if config.Events.Enabled {
@@ -106,6 +115,7 @@ func (s *Server) open(dialer wire.Dialer) error {
 	if err != nil {
 		return err
 	}
+	s.gate = admission.NewGate(s.config.Admission, s.consensus, admission.ProcessMemory)
 	if err := s.openGossip(); err != nil {
 		return errors.Join(err, s.consensus.Close())
 	}

@@ -18,7 +18,7 @@ func (s *Server) handleSessions() {
 	op.Handle(&s.handlers, op.Heartbeat, s.heartbeat)
 	op.Handle(&s.handlers, op.ReportAllocs, s.reportAllocs)
 	op.Handle(&s.handlers, op.EmitNodeEvents, s.emitNodeEvents)
-	handleRead(s, op.WatchAllocs, watchAllocs)
+	op.Handle(&s.handlers, op.WatchAllocs, s.watchAllocs)
 	handleRead(s, op.FetchAllocs, s.fetchAllocs)
 }
 
@@ -91,24 +91,73 @@ func (s *Server) renewSession(nodeID string, reply *op.NodeUpdateReply) error {
 	return nil
 }
 
-func watchAllocs(ctx context.Context, now *state.Reader, req *op.NodeRequest) (*op.ClientAllocsReply, error) {
+// watchAllocs is a blocking query that makes its list only once, at the node's turn.
+func (s *Server) watchAllocs(ctx context.Context, req *op.NodeRequest) (*op.ClientAllocsReply, error) {
 	if err := requireNode(ctx, req.NodeID); err != nil {
 		return nil, err
 	}
-	// An empty list would tell the client to stop everything, so an unknown node gets none.
-	node, ok := now.Unwatched().Node(req.NodeID)
-	switch {
-	case !ok:
-		return nil, op.ErrNodeNotFound
-	case node.SecretID != req.SecretID:
-		return nil, op.ErrNodeSecret
+	if req.Wait() > 0 {
+		waiting, cancel := whileWaiting(ctx, req.Options())
+		defer cancel()
+		if s.awaitNews(waiting, req) {
+			s.pacer.Wait(waiting, s.behind())
+		}
 	}
-	reply := &op.ClientAllocsReply{QueryMeta: op.QueryMeta{Index: now.NodeAllocsIndex(node.ID)}, Allocs: map[string]uint64{}}
-	reply.RestoreIndex = now.RestoreIndex()
-	reply.MigrateTokens = map[string]model.Credential{}
-	for alloc := range now.Unwatched().NodeAllocs(node.ID) {
+	reply, err := listForNode(s.store.Read(), req)
+	if err != nil {
+		return nil, err
+	}
+	s.describeFreshness(&reply.QueryMeta)
+	return reply, context.Cause(ctx)
+}
+
+// awaitNews reports whether a node's list has passed the index that it asks for. It waits only on behalf of a known node.
+func (s *Server) awaitNews(ctx context.Context, req *op.NodeRequest) bool {
+	for {
+		now := s.store.Watch()
+		if checkNodeSecret(now.Unwatched(), req) != nil {
+			return false
+		}
+		if listIndex(now, req.NodeID) > req.MinQueryIndex {
+			return true
+		}
+		if now.Wait(ctx) != nil {
+			return false
+		}
+	}
+}
+
+func listIndex(now *state.Reader, nodeID string) uint64 {
+	return max(now.NodeAllocsIndex(nodeID), now.RestoreIndex())
+}
+
+func checkNodeSecret(now *state.Reader, req *op.NodeRequest) error {
+	switch node, ok := now.Node(req.NodeID); {
+	case !ok:
+		return op.ErrNodeNotFound
+	case node.SecretID != req.SecretID:
+		return op.ErrNodeSecret
+	}
+	return nil
+}
+
+func listForNode(now *state.Reader, req *op.NodeRequest) (*op.ClientAllocsReply, error) {
+	// An empty list would tell the client to stop everything, so an unknown node gets none.
+	if err := checkNodeSecret(now, req); err != nil {
+		return nil, err
+	}
+	reply := &op.ClientAllocsReply{QueryMeta: op.QueryMeta{Index: listIndex(now, req.NodeID)}, RestoreIndex: now.RestoreIndex()}
+	reply.Allocs, reply.MigrateTokens = map[string]uint64{}, map[string]model.Credential{}
+	// The caller's index says nothing about this list if it is ahead of this server, or from before a restore.
+	if req.OnlyChanges && req.MinQueryIndex <= reply.Index && req.MinQueryIndex >= max(1, reply.RestoreIndex) {
+		reply.Partial, reply.Total = true, now.CountNodeAllocs(req.NodeID)
+	}
+	for alloc := range now.NodeAllocs(req.NodeID) {
+		if reply.Partial && alloc.AllocModifyIndex <= req.MinQueryIndex {
+			continue
+		}
 		reply.Allocs[alloc.ID] = alloc.AllocModifyIndex
-		if token, ok := migrateToken(now.Unwatched(), alloc); ok {
+		if token, ok := migrateToken(now, alloc); ok {
 			reply.MigrateTokens[alloc.ID] = token
 		}
 	}

@@ -72,7 +72,7 @@ func (s *Server) applyVariable(ctx context.Context, req *op.VariableApplyRequest
 		if err != nil {
 			return nil, err
 		}
-		written, index, err := state.Commit(ctx, s.consensus, cmd)
+		written, index, err := state.Commit(ctx, s.gate, cmd)
 		if err == nil {
 			return s.variableReply(rightsOf(ctx), req, written, index)
 		}

@@ -86,6 +86,11 @@ func (s *Server) signFor(
 	if err != nil {
 		return "", expiry, err
 	}
+	end, err := s.signingTasks.Take(ctx)
+	if err != nil {
+		return "", expiry, err
+	}
+	defer end()
 	claims := keyring.TaskClaims(s.config.Region, alloc, name.WorkloadIdentifier, identity, time.Now())
 	if name.WorkloadType == op.WorkloadService {
 		claims.Task, claims.Service = "", name.WorkloadIdentifier

@@ -91,6 +91,7 @@ func (a *agent) startParts(c *config.Config, root hclog.Logger) (err error) {
 	}
 	var caller op.Caller
 	if c.Server.Enabled {
+		limitMemory(root)
 		stop := headroom.Keep()
 		a.onStop(func() error {
 			stop()

@@ -18,8 +18,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-
-	"github.com/hashicorp/nomad/api"
 )
 
 // Command declares one command, or a group of them if Setup is nil.
@@ -103,7 +101,7 @@ func (c Command) start(ctx context.Context, env *Env, flags *Flags, run Run) err
 	}
 	if c.API {
 		env.Config = flags.connection.config()
-		client, err := api.NewClient(env.Config)
+		client, err := newClient(*env.Config)
 		if err != nil {
 			return fmt.Errorf("Error initializing client: %w", err)
 		}

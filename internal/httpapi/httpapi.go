@@ -13,6 +13,7 @@ package httpapi
 
 import (
 	"net/http"
+	"strconv"
 	"runtime/debug"
 	"slices"
 	"time"
@@ -129,6 +130,9 @@ func (h *handler) fail(r *request, err error) {
 	if r.streaming {
 		// The status has been sent. Only a broken connection can now say that the body is incomplete.
 		panic(http.ErrAbortHandler)
+	}
+	if status == http.StatusTooManyRequests {
+		r.out.Header().Set("Retry-After", strconv.Itoa(int(op.RetryAfter.Seconds())))
 	}
 	r.writeError(status, message)
 }

@@ -109,6 +109,17 @@ func TestStatusesAndBodies(t *testing.T) {
 	}
 }
 
+func TestABusyLeaderSaysWhenToReturn(t *testing.T) {
+	var f fixture
+	op.Handle(&f.Mux, op.DispatchJob, func(context.Context, *op.JobDispatchRequest) (*op.JobDispatchReply, error) {
+		return nil, op.RemoteError(op.Busy("a cause").Error())
+	})
+	w := f.do("PUT /v1/job/a/dispatch {}")
+	must.Eq(t, http.StatusTooManyRequests, w.Code)
+	must.Eq(t, "1", w.Header().Get("Retry-After"))
+	must.Eq(t, "too busy, try again later: a cause", w.Body.String())
+}
+
 func TestOptionsGoInAndMetadataComesOut(t *testing.T) {
 	var f fixture
 	answer(&f, op.GetJob, op.JobReply{QueryMeta: op.QueryMeta{Index: 9, KnownLeader: true, LastContact: time.Second, NextToken: "z"}})

@@ -41,6 +41,8 @@ type NodeRequest struct {
 	QueryOptions
 	NodeID   string
 	SecretID model.Credential
+	// OnlyChanges lets WatchAllocs answer with a Partial list. Nomad has no such field.
+	OnlyChanges bool `codec:",omitempty"`
 }
 
 type NodeReply struct {

@@ -63,6 +63,10 @@ type ClientAllocsReply struct {
 	MigrateTokens map[string]model.Credential
 	// RestoreIndex is that of the last restored snapshot, which may lack statuses that the node has sent. Nomad has no such field.
 	RestoreIndex uint64 `codec:",omitempty"`
+	// Partial says that the list has only what changed after MinQueryIndex. If that and the
+	// caller's own list make more than Total together, some are gone, and it must ask for the whole.
+	Partial bool `codec:",omitempty"`
+	Total   int  `codec:",omitempty"`
 }
 
 // AllocsRequest fetches whole allocations. If one is unknown, the reply has none.

@@ -76,13 +76,18 @@ func (to callee) serveCall(ctx context.Context, c *channel) error {
 	}
 	_ = c.SetDeadline(time.Time{})
 
-	if query, ok := req.(op.Query); ok && query.Options().Wait() > 0 {
+	if mayBlock(req) {
 		var stop func()
 		ctx, stop = untilHangUp(ctx, c)
 		defer stop()
 	}
 	reply := d.NewReply()
 	return answer(c, header, reply, to.handler.Call(ctx, d, req, reply))
+}
+
+func mayBlock(req op.Request) bool {
+	query, ok := req.(op.Query)
+	return ok && query.Options().Wait() > 0
 }
 
 // untilHangUp returns a context that ends if the caller closes c. Its stop

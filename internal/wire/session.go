@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/yamux"
@@ -20,6 +21,10 @@ const (
 	maxIdleStreams = 8
 	// maxServedStreams bounds the streams that a peer may hold open on one session.
 	maxServedStreams = 8192
+	// The peer closes a session that has more. So a caller refuses ordinary calls from maxOrdinaryStreams on,
+	// has those of nodes take turns, and leaves the rest for heartbeats.
+	maxOrdinaryStreams = maxServedStreams - 2*maxNodeCalls
+	maxNodeCalls       = 1024
 )
 
 // ErrNotSent marks a call that failed before any of it left this process, and so can be repeated.
@@ -41,6 +46,9 @@ type Session struct {
 	toClient bool          // the other end dialled, so operations go by their node names
 	idle     chan *channel // unary streams between calls
 
+	opening   atomic.Int64  // streams that yamux does not count yet
+	nodeCalls chan struct{} // a semaphore
+
 	// served ends when serve returns.
 	served    context.Context
 	endServed context.CancelFunc
@@ -61,7 +69,7 @@ func newSession(conn net.Conn, dialled bool, logger hclog.Logger) (*Session, err
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{mux: mux, toClient: !dialled, idle: make(chan *channel, maxIdleStreams)}
+	s := &Session{mux: mux, toClient: !dialled, idle: make(chan *channel, maxIdleStreams), nodeCalls: make(chan struct{}, maxNodeCalls)}
 	s.served, s.endServed = context.WithCancel(context.Background())
 	return s, nil
 }
@@ -116,7 +124,15 @@ func (s *Session) Call(ctx context.Context, d *op.Decl, req op.Request, reply an
 	if err != nil {
 		return err
 	}
-	c, err := s.unaryStream(ctx)
+	if d.Rank() == op.OfNodes && !mayBlock(req) {
+		select {
+		case s.nodeCalls <- struct{}{}:
+			defer func() { <-s.nodeCalls }()
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	c, err := s.unaryStream(ctx, d.Rank())
 	if err != nil {
 		return err
 	}
@@ -160,7 +176,7 @@ func exchange(c *channel, call []byte, reply any) (answer replyHeader, err error
 
 // Open implements op.Caller.
 func (s *Session) Open(ctx context.Context, d *op.Decl, req op.Request) (io.ReadWriteCloser, error) {
-	c, err := s.openStream(ctx, protoStream)
+	c, err := s.openStream(ctx, protoStream, d.Rank())
 	if err != nil {
 		return nil, err
 	}
@@ -204,7 +220,7 @@ func (s *Session) nameOf(d *op.Decl) string {
 	return d.Name
 }
 
-func (s *Session) unaryStream(ctx context.Context) (*channel, error) {
+func (s *Session) unaryStream(ctx context.Context, rank op.Rank) (*channel, error) {
 	if s.mux.IsClosed() {
 		return nil, fmt.Errorf("%w: %w", ErrNotSent, yamux.ErrSessionShutdown)
 	}
@@ -212,13 +228,18 @@ func (s *Session) unaryStream(ctx context.Context) (*channel, error) {
 	case c := <-s.idle:
 		return c, nil
 	default:
-		return s.openStream(ctx, protoUnary)
+		return s.openStream(ctx, protoUnary, rank)
 	}
 }
 
-func (s *Session) openStream(ctx context.Context, p protocol) (*channel, error) {
+func (s *Session) openStream(ctx context.Context, p protocol, rank op.Rank) (*channel, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
+	}
+	streams := int(s.opening.Add(1)) + s.mux.NumStreams()
+	defer s.opening.Add(-1)
+	if streams > maxOrdinaryStreams && rank != op.OfNodes && rank != op.Vital {
+		return nil, op.Busy("%d calls are under way on the connection to %s", maxOrdinaryStreams, s.mux.RemoteAddr())
 	}
 	stream, err := s.mux.Open()
 	if err != nil {
