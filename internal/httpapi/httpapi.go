@@ -13,9 +13,9 @@ package httpapi
 
 import (
 	"net/http"
-	"strconv"
 	"runtime/debug"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
