@@ -126,6 +126,7 @@ func TestHiddenTabsGiveUpTheirConnections(t *testing.T) {
 	first.List(jobNames, "job")
 	first.Until(`(() => {
 		const send = fetch;
+		document.hasFocus = () => true; // KeepFocus would keep the tab visible too
 		globalThis.waiting = 0;
 		globalThis.fetch = (url, options) => {
 			const blocks = Number(url.includes("index="));

@@ -73,8 +73,11 @@ export class Source {
       this.#nudged = new AbortController();
       const release = index && !every ? holdConnection() : null;
       if (index && !every && !release) await pause(pollMs, signal);
+      const asked = performance.now();
       index = await this.#ask(release ? withQuery(url, { index, wait: `${blockSeconds}s` }) : url, release ? blockSeconds : 0, signal);
       release?.();
+      // However often it is nudged, a slow request runs at most half of the time.
+      if (every && !this.error) await pause(performance.now() - asked, signal);
       await pause(this.error ? pollMs : (every ?? (index ? restMs : pollMs)), AbortSignal.any([signal, this.#nudged.signal]));
     }
   }

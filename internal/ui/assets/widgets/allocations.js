@@ -46,7 +46,7 @@ export function allocationTable(allocs, of) {
       { title: "Version", class: "number", cell: version, sortBy: version },
       { title: "Restarts", class: "number minor", cell: restarts, sortBy: restarts },
       { title: "Created", class: "number minor", cell: (a) => ago(a.CreateTime), sortBy: (a) => a.CreateTime },
-      { title: "Changed", class: "number", cell: (a) => ago(a.ModifyTime), sortBy: (a) => a.ModifyTime },
+      { title: "Changed", class: "number minor", cell: (a) => ago(a.ModifyTime), sortBy: (a) => a.ModifyTime },
     ],
   };
 }

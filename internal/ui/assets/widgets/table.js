@@ -10,7 +10,7 @@ import { empty } from "./notice.js";
  * @typedef {object} Column
  * @property {string} title
  * @property {(row: Row) => Child} cell
- * @property {string} [class] "number" aligns right, "wide" takes the spare room, and on a phone "minor" is left out and "plain" has no label
+ * @property {string} [class] "number" aligns right, "control" holds one button, "wide" takes the spare room, and on a phone "minor" is left out and "plain" has no label
  * @property {(row: Row) => string | number} [sortBy] lets the user sort by the column, in a pagedTable
  */
 

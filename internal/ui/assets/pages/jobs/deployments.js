@@ -38,7 +38,7 @@ export function deploymentCard(deployment) {
       { title: "Reverts on failure", class: "minor", cell: (group) => (group.AutoRevert ? "yes" : "no") },
       { title: "Progress", class: "wide", cell: progress },
       active
-        ? { title: "Deadline", class: "number", cell: (group) => ago(group.RequireProgressBy) }
+        ? { title: "Deadline", class: "number minor", cell: (group) => ago(group.RequireProgressBy) }
         : { title: "Ended", class: "number", cell: () => ago(deployment.ModifyTime) },
     ],
   }));

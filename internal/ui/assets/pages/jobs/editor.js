@@ -36,7 +36,7 @@ export function editor(page, original, namespace) {
       planned = undefined;
     });
     redraw();
-    queueMicrotask(() => document.getElementById("outcome")?.focus());
+    if (!document.activeElement?.matches("textarea")) queueMicrotask(() => document.getElementById("outcome")?.focus());
   };
 
   const plan = attempt(async () => {

@@ -25,7 +25,9 @@ const tones = { healthy: "good", idle: "idle", waiting: "busy", stuck: "bad" };
 
 /** @param {import("./requests.js").Job} job @param {Explanation} why */
 export function explanation(job, why) {
-  const tone = tones[why.State];
+  const stuck = [...why.Findings, ...why.Groups.flatMap((group) => group.Findings)].filter((found) => found.State === "stuck");
+  // Waiting for a promotion needs a person, but nothing has gone wrong.
+  const tone = stuck.length > 0 && stuck.every((found) => found.Cause === "promotion") ? "warn" : tones[why.State];
   return h("section.card.why", { class: tone, "aria-label": "Explanation" },
     h("header", h("h2", mark(tone), why.Summary)),
     why.Findings.map((found) => finding(job, found)),
@@ -38,11 +40,11 @@ export function explanation(job, why) {
 function finding(job, found, group) {
   const { Log: log } = found;
   return h("div.finding", { "data-cause": found.Cause },
-    h("div.subject", h("strong", group?.Name ?? "Job"), group && h("span.muted", `${group.Running} of ${group.Desired} running`)),
+    group && h("div.subject", h("strong", group.Name), h("span.muted", `${group.Running} of ${group.Desired} running`)),
     h("div.stack",
       h("h3", found.Text),
       found.Evidence.length > 0 && h("ul", found.Evidence.map((line) => h("li", line))),
-      log && h("pre", { tabindex: 0, "aria-label": `The last lines of ${log.Task}'s stderr` }, log.Lines.join("\n")),
+      log && h("pre", { title: `The end of the stderr of ${log.Task}` }, log.Lines.join("\n")),
       found.Advice.map(({ Text, Command }) => h("div.advice", h("span.muted", Text), Command && h("code", Command))),
       found.Allocs.length > 0 && h("div.actions",
         found.Cause === "held" && startHeldWork(job),

@@ -83,7 +83,7 @@ function groupTable(job, overview) {
     { title: "Memory", class: "number", cell: (group) => mebibytes(sum(group, "MemoryMB")) },
     { title: "Count", class: "number", cell: (group) => (perNode && group.Count ? "per node" : group.Count) },
     runs && { title: "Allocations", class: "wide plain", cell: (group) => tallyBar(overview?.Standing?.Groups[group.Name]) },
-    runs && !job.Stop && job.Type !== "sysbatch" && { title: "", class: "number", cell: (group) => scale(job, group) },
+    runs && !job.Stop && job.Type !== "sysbatch" && { title: "", class: "control", cell: (group) => scale(job, group) },
   ];
   return table({ label: "Groups", rows: job.TaskGroups, key: (group) => group.Name, columns: columns.filter((column) => column !== false) });
 }
