@@ -54,7 +54,7 @@ type Host interface {
 
 // Assignment is the difference between what the servers list and what the host was told before.
 type Assignment struct {
-	// Listed has the ID of every allocation that the servers list.
+	// Listed has the ID of every allocation that the servers list. It is valid only during the call.
 	Listed map[string]uint64
 	// Changed are new or different.
 	Changed []*model.Allocation

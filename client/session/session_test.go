@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"errors"
+	"maps"
 	"strconv"
 	"strings"
 	"sync"
@@ -33,6 +34,8 @@ type cluster struct {
 	known    bool          // the node is registered
 	checksum uint32        // of the node; its own is 1
 	posts    int           // registrations
+	partial  bool          // it sends only the changes to a list, if asked to
+	wholes   int           // lists sent whole
 	listed   map[string]uint64
 	statuses map[string]model.ClientStatus
 	events   int
@@ -117,8 +120,15 @@ func start(t *testing.T) *cluster {
 		}
 		return reply
 	})
-	serve(c, op.WatchAllocs, func(*op.NodeRequest) *op.ClientAllocsReply {
-		return &op.ClientAllocsReply{QueryMeta: op.QueryMeta{Index: c.index}, Allocs: c.listed, RestoreIndex: c.restored}
+	serve(c, op.WatchAllocs, func(req *op.NodeRequest) *op.ClientAllocsReply {
+		reply := &op.ClientAllocsReply{QueryMeta: op.QueryMeta{Index: c.index}, Allocs: maps.Clone(c.listed), RestoreIndex: c.restored}
+		if c.partial && req.OnlyChanges {
+			reply.Partial, reply.Total = true, len(c.listed)
+			maps.DeleteFunc(reply.Allocs, func(_ string, index uint64) bool { return index <= req.MinQueryIndex })
+		} else {
+			c.wholes++
+		}
+		return reply
 	})
 	serve(c, op.FetchAllocs, func(req *op.AllocsRequest) *op.AllocsReply {
 		reply := &op.AllocsReply{}
@@ -180,6 +190,17 @@ func TestRecovery(t *testing.T) {
 		"intact history drops at once": func(t *testing.T, c *cluster) {
 			c.set(200, nil)
 			c.after(t, time.Second, list{})
+		},
+		"partial lists add up, until something is gone": func(t *testing.T, c *cluster) {
+			c.with(func() { c.partial, c.wholes = true, 0 })
+			c.set(200, list{"a": 100, "b": 200})
+			c.after(t, time.Second, list{"a": 100, "b": 200})
+			c.set(300, list{"a": 300, "b": 200, "c": 300})
+			c.after(t, time.Hour, list{"a": 300, "b": 200, "c": 300})
+			c.with(func() { must.Eq(t, 0, c.wholes) })
+			c.set(400, list{"a": 300, "c": 300, "d": 400})
+			c.after(t, time.Second, list{"a": 300, "c": 300, "d": 400})
+			c.with(func() { must.Eq(t, 1, c.wholes) })
 		},
 		"a server that heartbeats but lags is left": func(t *testing.T, c *cluster) {
 			c.with(func() { c.lagging = true })

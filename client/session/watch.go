@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -27,9 +28,9 @@ var (
 	errLagging  = errors.New("the server lags behind its leader")
 )
 
-func (r *round) list(ctx context.Context, options op.QueryOptions) (*op.ClientAllocsReply, error) {
+func (r *round) list(ctx context.Context, options op.QueryOptions, onlyChanges bool) (*op.ClientAllocsReply, error) {
 	node := r.config.Node
-	req := &op.NodeRequest{QueryOptions: options, NodeID: node.ID, SecretID: node.SecretID}
+	req := &op.NodeRequest{QueryOptions: options, NodeID: node.ID, SecretID: node.SecretID, OnlyChanges: onlyChanges}
 	reply, err := call(ctx, r, options.Wait()+bulkTimeout, op.WatchAllocs, req)
 	if err != nil {
 		return nil, fmt.Errorf("listing allocations: %w", err)
@@ -39,7 +40,7 @@ func (r *round) list(ctx context.Context, options op.QueryOptions) (*op.ClientAl
 
 // resync adopts the leader's list, whatever its index, and has every status told again.
 func (r *round) resync(ctx context.Context) error {
-	reply, err := r.list(ctx, op.QueryOptions{})
+	reply, err := r.list(ctx, op.QueryOptions{}, false)
 	if err != nil {
 		return err
 	}
@@ -124,22 +125,39 @@ func (r *round) watch(ctx context.Context) (*op.ClientAllocsReply, error) {
 			}
 		}
 	})
-	reply, err := r.list(ctx, op.QueryOptions{AllowStale: true, MinQueryIndex: held, MaxQueryTime: watchWait})
+	reply, err := r.list(ctx, op.QueryOptions{AllowStale: true, MinQueryIndex: held, MaxQueryTime: watchWait}, true)
+	if err == nil && reply.Partial && r.sizeWith(reply.Allocs) != reply.Total { // some are gone, and only the whole list says which
+		reply, err = r.list(ctx, op.QueryOptions{AllowStale: true}, false)
+	}
 	if err != nil && ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	return reply, err
 }
 
-// assign hands the host what differs in a list.
+// sizeWith returns the size that the list would have with those changes.
+func (r *round) sizeWith(changes map[string]uint64) int {
+	size := len(r.listed)
+	for id := range changes {
+		if _, listed := r.listed[id]; !listed {
+			size++
+		}
+	}
+	return size
+}
+
+// assign takes in a list, whole or partial, and hands the host what differs.
 func (r *round) assign(ctx context.Context, list *op.ClientAllocsReply, differing []string, stale bool) error {
 	changed, err := r.fetch(ctx, list.Allocs, differing, stale)
 	if err != nil {
 		return fmt.Errorf("fetching allocations: %w", err)
 	}
-	r.index, r.listed = list.Index, list.Allocs
+	if r.index = list.Index; !list.Partial {
+		r.listed = make(map[string]uint64, len(list.Allocs))
+	}
+	maps.Copy(r.listed, list.Allocs)
 	r.sawIndex(list.Index)
-	r.config.Host.Assign(Assignment{Listed: list.Allocs, Changed: changed, Dropped: r.drop(list.Allocs, changed)})
+	r.config.Host.Assign(Assignment{Listed: r.listed, Changed: changed, Dropped: r.drop(r.listed, changed)})
 	for _, alloc := range changed {
 		r.held[alloc.ID] = alloc.AllocModifyIndex
 		if alloc.ClientStatus == model.ClientUnknown {
