@@ -66,7 +66,7 @@ func mustHaveMeasured(t *testing.T, r *report.Result) {
 		must.Eq(t, 2000, r.Done)
 		must.Positive(t, r.ReadP99)
 	case "reconnect":
-		must.GreaterEq(t, 10, r.Dials)
+		must.GreaterEq(t, 10, r.Trouble.Dials)
 	case "die": // which shows that nodes marked down are counted
 		must.Eq(t, 1, r.Killed)
 		must.GreaterEq(t, 1, *r.MarkedDown)

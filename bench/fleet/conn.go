@@ -3,7 +3,7 @@ package fleet
 import (
 	"context"
 	"errors"
-	"net/http"
+	"fmt"
 
 	"github.com/drover-sched/drover/client/session"
 	"github.com/drover-sched/drover/internal/model"
@@ -30,12 +30,17 @@ func (n *node) dial(ctx context.Context, addr string) (session.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	n.fleet.Dials.Add(1)
+	n.fleet.config.Trouble.Dialled()
 	return &conn{Session: server, node: n, number: n.connected()}, nil
 }
 
 // Call implements op.Caller.
 func (c *conn) Call(ctx context.Context, d *op.Decl, req op.Request, reply any) (err error) {
+	if c.node.fleet.config.Patient {
+		var done func()
+		ctx, done = c.patiently(ctx)
+		defer done()
+	}
 	if fetched, ok := reply.(*op.AllocsReply); ok {
 		err = c.fetch(ctx, req, fetched)
 	} else {
@@ -45,7 +50,8 @@ func (c *conn) Call(ctx context.Context, d *op.Decl, req op.Request, reply any) 
 		c.node.acknowledged(c.number, report.Alloc)
 	}
 	if err != nil && !expected(ctx, req, err) {
-		c.node.fleet.countFailure(err)
+		status, _ := op.Status(err)
+		c.node.fleet.config.Trouble.Failed(status, fmt.Errorf("%s: %w", d.Name, err))
 	}
 	return err
 }
@@ -59,13 +65,18 @@ func expected(ctx context.Context, req op.Request, err error) bool {
 	return errors.Is(ctx.Err(), context.Canceled)
 }
 
-func (c *Counts) countFailure(err error) {
-	if status, _ := op.Status(err); status == http.StatusTooManyRequests {
-		c.Busy.Add(1)
-		return
+// patiently returns a context that ends if ctx is cancelled or the node dies, and not at ctx's deadline.
+func (c *conn) patiently(ctx context.Context) (context.Context, func()) {
+	patient, cancel := context.WithCancel(c.node.life)
+	stop := context.AfterFunc(ctx, func() {
+		if errors.Is(ctx.Err(), context.Canceled) {
+			cancel()
+		}
+	})
+	return patient, func() {
+		stop()
+		cancel()
 	}
-	c.Failed.Add(1)
-	c.FirstFailure.CompareAndSwap(nil, &err)
 }
 
 // fetch receives whole allocations, and keeps the few fields that a node acts on.

@@ -9,6 +9,8 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+
+	"github.com/drover-sched/drover/bench/trouble"
 )
 
 // TaskName is the name that the one task of every group must have.
@@ -27,18 +29,15 @@ type Config struct {
 	Slots  int    // how many tasks fit on a node
 	// Signed has each task's identity signed before the task starts.
 	Signed bool
+	// Patient has the nodes wait for every answer, as Nomad's clients do. Drover's give up a slow server and register again.
+	Patient bool
+	Trouble *trouble.Log
 }
 
 // Counts are a fleet's running totals. An allocation counts once a server has acknowledged its status.
 type Counts struct {
 	Running  atomic.Int64 // on nodes that live
 	Complete atomic.Int64
-	// Dials counts the connections made.
-	Dials atomic.Int64
-	// Busy counts the calls refused with 429, and Failed those that went wrong in another way.
-	Busy, Failed atomic.Int64
-	// FirstFailure is the error of the first of the latter.
-	FirstFailure atomic.Pointer[error]
 }
 
 // Fleet is a set of nodes. Its counts may be read at any time.

@@ -123,7 +123,7 @@ func (n *node) sign(allocID string) error {
 	reply, err := op.SignIdentities.Call(n.life, n.session.AsNode(), &op.SignRequest{Identities: []*op.TaskIdentity{identity}})
 	if err == nil && (len(reply.SignedIdentities) != 1 || reply.SignedIdentities[0].JWT == "") {
 		err = errors.New("the server would not sign a task's identity")
-		n.fleet.countFailure(err)
+		n.fleet.config.Trouble.Failed(0, err)
 	}
 	return err
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/shoenig/test/must"
+
+	"github.com/drover-sched/drover/bench/trouble"
 )
 
 func TestVerdicts(t *testing.T) {
@@ -53,7 +55,7 @@ func TestAStoppedRunIsShownAsABound(t *testing.T) {
 		{
 			Scenario: "place", Case: "place", Side: Nomad, Wall: 10 * time.Minute, CPU: 15 * time.Minute, Peak: 3 << 30,
 			Stopped: "stopped at the limit", Counting: "things", Done: 61_000, Want: 100_000,
-			Trouble: Trouble{Errors: 1, FirstError: "a | b\n<c>"},
+			Trouble: trouble.Counts{Errors: 1, Causes: map[string]int{"a | b\n<c>": 1}},
 			Samples: []Sample{{}, {At: 10 * time.Minute, Done: 61_000}},
 		},
 	}}

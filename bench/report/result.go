@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"time"
+
+	"github.com/drover-sched/drover/bench/trouble"
 )
 
 // Side is the program that a result is of.
@@ -33,11 +35,11 @@ type Result struct {
 	// Failure says why the run has no valid figures.
 	Failure string
 
-	Wall      time.Duration
-	CPU       time.Duration // of the agent
-	DriverCPU time.Duration // of the benchmark, with its nodes
-	Peak      int64         // of the agent's memory, in bytes
-	Trouble
+	Wall       time.Duration
+	CPU        time.Duration // of the agent
+	DriverCPU  time.Duration // of the benchmark, with its nodes
+	Peak       int64         // of the agent's memory, in bytes
+	Trouble    trouble.Counts
 	ReadP99    time.Duration // 0 if it was not measured
 	MarkedDown *int          // nil if they were not counted
 	Killed     int           // nodes that deserved it
@@ -47,20 +49,6 @@ type Result struct {
 // Finished reports whether the run did all its work.
 func (r *Result) Finished() bool { return r.Stopped == "" && r.Failure == "" }
 
-// Trouble counts what did not go smoothly, for users and nodes together.
-type Trouble struct {
-	Busy       int64 // answers with status 429
-	Errors     int64 // other requests that failed
-	Dials      int64 // connections that nodes made
-	FirstError string
-}
-
-// Since returns what has been added to an earlier count.
-func (t Trouble) Since(before Trouble) Trouble {
-	t.Busy, t.Errors, t.Dials = t.Busy-before.Busy, t.Errors-before.Errors, t.Dials-before.Dials
-	return t
-}
-
 // Sample is a run's progress, and the agent's memory, at one moment.
 type Sample struct {
 	At     time.Duration
@@ -69,8 +57,8 @@ type Sample struct {
 }
 
 // Count writes a number with its thousands set off.
-func Count[N int | int64](n N) string {
-	text := strconv.FormatInt(int64(n), 10)
+func Count(n int) string {
+	text := strconv.Itoa(n)
 	for i := len(text) - 3; i > 0 && text[i-1] != '-'; i -= 3 {
 		text = text[:i] + "," + text[i:]
 	}

@@ -71,7 +71,7 @@ func row(r *Result) []string {
 	over := r.over()
 	return []string{
 		r.Case, r.Size, string(r.Side), over + Duration(r.Wall), over + Duration(r.CPU), over + Bytes(r.Peak),
-		Duration(r.DriverCPU), read, down, Count(r.Busy), Count(r.Errors), Count(r.Dials),
+		Duration(r.DriverCPU), read, down, Count(r.Trouble.Busy), Count(r.Trouble.Errors), Count(r.Trouble.Dials),
 	}
 }
 
@@ -115,8 +115,8 @@ func (rep *Report) notes() (rows [][]string) {
 		if r.Stopped != "" {
 			note("It was %s, with %s of %s %s", r.Stopped, Count(r.Done), Count(r.Want), r.Counting)
 		}
-		if r.Errors > 0 {
-			note("First error: %s", r.FirstError)
+		for _, cause := range r.Trouble.Commonest(3) {
+			note("%s × %s", Count(r.Trouble.Causes[cause]), cause)
 		}
 	}
 	return rows

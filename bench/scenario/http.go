@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/drover-sched/drover/bench/trouble"
 	"github.com/drover-sched/drover/internal/chance"
 )
 
@@ -25,16 +25,14 @@ const (
 
 // user calls an agent's HTTP API, and counts the requests that do not succeed.
 type user struct {
-	url    string
-	client *http.Client
-
-	busy, failed atomic.Int64
-	firstFailure atomic.Pointer[error]
+	url     string
+	client  *http.Client
+	trouble *trouble.Log
 }
 
 func newUser(url string) *user {
 	transport := &http.Transport{MaxIdleConnsPerHost: 4 * connections, DisableCompression: true}
-	return &user{url: url, client: &http.Client{Transport: transport}}
+	return &user{url: url, client: &http.Client{Transport: transport}, trouble: new(trouble.Log)}
 }
 
 // refusal is an answer with a status other than 200.
@@ -88,13 +86,12 @@ func (u *user) do(ctx context.Context, method, path string, in, out any) error {
 			return nil
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		case answered && refused.status == http.StatusTooManyRequests:
-			u.busy.Add(1)
-		case answered && refused.status < http.StatusInternalServerError:
-			return err
+		case !answered:
+			u.trouble.Failed(0, err)
+		case refused.status == http.StatusTooManyRequests || refused.status >= http.StatusInternalServerError:
+			u.trouble.Failed(refused.status, err)
 		default:
-			u.failed.Add(1)
-			u.firstFailure.CompareAndSwap(nil, &err)
+			return err
 		}
 		select {
 		case <-time.After(pause/2 + chance.Below(pause)):

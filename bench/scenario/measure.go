@@ -45,9 +45,10 @@ func (t *trial) measure(ctx context.Context, w work) error {
 	if t.Profile {
 		finishProfiles = t.startProfiles(ctx)
 	}
-	before, ownBefore, troubleBefore := t.usage(), agent.UsageOf(os.Getpid()), t.trouble()
+	t.user.trouble.Take() // that of the preparations
+	before, ownBefore := t.usage(), agent.UsageOf(os.Getpid())
 	samples, err := t.follow(ctx, w)
-	after, own, trouble := t.usage(), agent.UsageOf(os.Getpid()), t.trouble()
+	after, own := t.usage(), agent.UsageOf(os.Getpid())
 
 	r, last := t.result, samples[len(samples)-1]
 	r.Counting, r.Want, r.Samples, r.Done, r.Wall = w.doing, w.want, samples, last.Done, last.At
@@ -55,26 +56,11 @@ func (t *trial) measure(ctx context.Context, w work) error {
 	for _, sample := range samples {
 		r.Peak = max(r.Peak, sample.Memory)
 	}
-	r.Trouble = trouble.Since(troubleBefore)
+	r.Trouble = t.user.trouble.Take()
 	if errors.Is(err, errLimit) {
 		r.Stopped, err = err.Error(), nil
 	}
 	return errors.Join(err, finishProfiles())
-}
-
-func (t *trial) trouble() report.Trouble {
-	trouble := report.Trouble{Busy: t.user.busy.Load(), Errors: t.user.failed.Load()}
-	first := t.user.firstFailure.Load()
-	if f := t.fleet; f != nil {
-		trouble.Busy += f.Busy.Load()
-		trouble.Errors += f.Failed.Load()
-		trouble.Dials = f.Dials.Load()
-		first = cmp.Or(first, f.FirstFailure.Load())
-	}
-	if first != nil {
-		trouble.FirstError = (*first).Error()
-	}
-	return trouble
 }
 
 // follow does work within the limits, shows its progress, and returns that, of which there is always some.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/drover-sched/drover/bench/agent"
 	"github.com/drover-sched/drover/bench/report"
+	"github.com/drover-sched/drover/bench/trouble"
 )
 
 func TestLoads(t *testing.T) {
@@ -41,8 +42,7 @@ func TestAUserCountsAndRepeatsRefusals(t *testing.T) {
 	u := newUser(server.URL)
 	must.NoError(t, u.put(t.Context(), "/", nil))
 	must.ErrorContains(t, u.put(t.Context(), "/", nil), "PUT /: 400")
-	must.Eq(t, 2, u.busy.Load())
-	must.Eq(t, 1, u.failed.Load())
+	must.Eq(t, trouble.Counts{Busy: 2, Errors: 1, Causes: map[string]int{"PUT /: 500 ": 1}}, u.trouble.Take())
 }
 
 func TestTheAuditRefusesOtherCounts(t *testing.T) {

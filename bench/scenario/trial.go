@@ -76,7 +76,10 @@ func (t *trial) close() (err error) {
 // newFleet makes nodes that allocs allocations fill to four fifths.
 func (t *trial) newFleet(nodes, allocs int, signed bool) {
 	slots := (allocs*5 + nodes*4 - 1) / (nodes * 4)
-	t.fleet = fleet.New(fleet.Config{Server: t.server.RPCAddr, Slots: slots, Signed: signed}, nodes)
+	t.fleet = fleet.New(fleet.Config{
+		Server: t.server.RPCAddr, Slots: slots, Signed: signed,
+		Patient: t.result.Side == report.Nomad, Trouble: t.user.trouble,
+	}, nodes)
 }
 
 func (t *trial) joining() work {
