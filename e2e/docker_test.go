@@ -58,6 +58,7 @@ func TestDocker(t *testing.T) {
 		r := newDockerRig(t, `gc { image_delay = "0s" }`)
 		r.pullsServesAndCollects(t)
 		r.stopEndsAPull(t)
+		r.explainsPulls(t)
 		r.logsSurviveKills(t)
 		r.healthFollowsTheEngine(t)
 	})

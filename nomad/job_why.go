@@ -33,11 +33,10 @@ func (s *Server) explainJob(ctx context.Context, req *op.JobExplainRequest) (*op
 		return reply, nil
 	}
 	facts := s.factsAbout(ctx, now, job)
-	var questions []why.Question
-	if reply.Explanation, questions = why.Explain(facts, at); len(questions) > 0 && !req.Brief {
-		facts.Replies = s.askNodes(ctx, req.Head(), questions)
-		reply.Explanation, _ = why.Explain(facts, at)
+	if !req.Brief {
+		facts.Replies = s.askNodes(ctx, req.Head(), why.Questions(facts, at))
 	}
+	reply.Explanation = why.Explain(facts, at)
 	return reply, nil
 }
 

@@ -8,6 +8,44 @@ import (
 // bridgePlugins are the CNI plugins of which a bridge network is made.
 var bridgePlugins = []string{"bridge", "firewall", "host-local", "loopback", "portmap"}
 
+// Feature is something that a group may use, and for which it gets a constraint that nobody wrote.
+type Feature uint8
+
+const (
+	NoFeature Feature = iota
+	FeatureConsul
+	FeatureVault
+	FeatureSecret
+	FeatureSignals
+	FeatureBridge
+	FeatureDiscovery
+)
+
+// ImpliedBy returns the feature for which addImpliedConstraints adds such a constraint. A user may have written it too.
+func (c *Constraint) ImpliedBy() Feature {
+	on := func(prefix string, op Operator) bool {
+		return c.Operand == op && strings.HasPrefix(c.LTarget, "${attr."+prefix)
+	}
+	switch {
+	case on("consul.", OpSemver) && c.RTarget == leastConsul:
+		return FeatureConsul
+	case on("vault.", OpSemver) && c.RTarget == leastVault:
+		return FeatureVault
+	case on("plugins.secrets.", OpIsSet):
+		return FeatureSecret
+	case on("os.signals}", OpSetContains):
+		return FeatureSignals
+	case on("plugins.cni.version.", OpSemver) && c.RTarget == leastCNI:
+		return FeatureBridge
+	case on("nomad.service_discovery}", OpEqual):
+		return FeatureDiscovery
+	}
+	return NoFeature
+}
+
+// The least versions of other programs.
+const leastConsul, leastVault, leastCNI = ">= 1.8.0", ">= 0.6.1", ">= 0.4.0"
+
 // addImpliedConstraints keeps a group off the nodes that cannot give it what it uses.
 func (g *TaskGroup) addImpliedConstraints() {
 	require := func(attribute string, op Operator, value string) {
@@ -15,7 +53,7 @@ func (g *TaskGroup) addImpliedConstraints() {
 	}
 	for _, task := range g.Tasks {
 		if task.Vault != nil {
-			require(VaultAttribute(task.Vault.Cluster, "version"), OpSemver, ">= 0.6.1")
+			require(VaultAttribute(task.Vault.Cluster, "version"), OpSemver, leastVault)
 		}
 		for _, secret := range task.Secrets {
 			require("plugins.secrets."+secret.Provider+".version", OpIsSet, "")
@@ -31,7 +69,7 @@ func (g *TaskGroup) addImpliedConstraints() {
 	g.addConsulConstraints()
 	if slices.ContainsFunc(g.Networks, func(n *NetworkResource) bool { return n.Mode == NetworkModeBridge }) {
 		for _, plugin := range bridgePlugins {
-			require("plugins.cni.version."+plugin, OpSemver, ">= 0.4.0")
+			require("plugins.cni.version."+plugin, OpSemver, leastCNI)
 		}
 	}
 	if slices.ContainsFunc(services, func(s *Service) bool { return s.Provider == ProviderNomad && len(s.Checks) > 0 }) {
@@ -51,7 +89,7 @@ func (g *TaskGroup) addConsulConstraints() {
 			version := clusterAttribute("consul", service.Cluster, "version")
 			constrained := slices.ContainsFunc(*to, func(c *Constraint) bool { return c.LTarget == "${attr."+version+"}" })
 			if service.Provider == ProviderConsul && !constrained {
-				addConstraint(to, version, OpSemver, ">= 1.8.0")
+				addConstraint(to, version, OpSemver, leastConsul)
 			}
 		}
 		if consul != nil && consul.Partition != "" {

@@ -171,9 +171,13 @@ func pendingTasks(a *model.Allocation) []task {
 	})
 }
 
-// last returns the task's latest event of those types, and its place among the events. It is nil if there is none.
 func (t task) last(types ...model.TaskEventType) (*model.TaskEvent, int) {
-	for i, event := range slices.Backward(t.Events) {
+	return lastOf(t.Events, types...)
+}
+
+// lastOf returns the latest event of those types and its place, or nil and -1.
+func lastOf(events []*model.TaskEvent, types ...model.TaskEventType) (*model.TaskEvent, int) {
+	for i, event := range slices.Backward(events) {
 		if event != nil && slices.Contains(types, event.Type) {
 			return event, i
 		}

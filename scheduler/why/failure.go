@@ -42,9 +42,12 @@ func failureOf(t task) (failure, bool) {
 	if event == nil {
 		return failure{}, false
 	}
-	_, started := task{t.Task, &model.TaskState{Events: t.Events[:at]}}.last(model.EventStarted)
-	signal, signalled := task{t.Task, &model.TaskState{Events: t.Events[:at]}}.last(model.EventRestartSignaled)
+	_, started := lastOf(t.Events[:at], model.EventStarted)
+	signal, signalled := lastOf(t.Events[:at], model.EventRestartSignaled)
+	revival, _ := lastOf(t.Events[at:], model.EventRestartSignaled)
 	switch {
+	case revival != nil && !t.Failed:
+		return failure{}, false
 	case event.Type == model.EventArtifactFailed:
 		return found(model.CauseArtifact, event, true, "could not download an artifact")
 	case event.Type == model.EventDriverFailure && strings.Contains(event.DisplayMessage, "Failed to pull"):
@@ -97,7 +100,7 @@ func (in *inquiry) describe(a *model.Allocation, t task, how failure) finding {
 // restarting finds a task that has failed, and waits to be started again.
 func (in *inquiry) restarting(a *model.Allocation) (trouble, bool) {
 	for _, t := range tasksOf(a) {
-		event, _ := t.last(progress...)
+		event, _ := t.last(steps...)
 		if t.State != model.TaskPending || event == nil || t.Restarts == 0 || event.Type == model.EventTemplate {
 			continue
 		}

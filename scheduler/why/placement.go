@@ -63,11 +63,10 @@ func (in *inquiry) unplaced(r *rehearsal, g *group) (findings []*model.Finding) 
 	switch {
 	case g.perNode && len(g.refused) > 0:
 		return in.obstacles(g, survey(r.placer, g.refused...))
-	case g.nowhere && *in.searches > 0:
-		*in.searches--
+	case g.nowhere && *in.trials > 0:
 		return in.noNodeFits(r, g, place.Request{Job: in.Job, Group: g.TaskGroup})
 	case g.nowhere, len(g.refused) == 0 && g.untried > 0:
-		f := stuck(model.CauseNotExamined, "It lacks allocations. Only the first %d groups that no node takes are examined.", maxSearches)
+		f := stuck(model.CauseNotExamined, "No node takes it. It is not examined further, since the groups before it took too long.")
 		f.advise("See the scheduler's own record", in.command("job status").Line(in.Job.ID))
 		return []*model.Finding{f.Finding}
 	}
@@ -83,6 +82,9 @@ func (in *inquiry) unplaced(r *rehearsal, g *group) (findings []*model.Finding) 
 
 func (in *inquiry) noNodeFits(r *rehearsal, g *group, req place.Request) []*model.Finding {
 	refused := survey(r.placer, req)
+	if g.nowhere { // nothing has been tried for it yet
+		*in.trials -= refused.nodes
+	}
 	if refused.nodes == 0 {
 		return in.noNodes(req)
 	}
@@ -125,7 +127,7 @@ func unmetByAll(r refusal) (unmet []*barred) {
 		all = append(all, b.verdicts...)
 	}
 	for obstacle, meets := range place.Requirements(r.Job, r.Group) {
-		repeated := slices.ContainsFunc(unmet, func(b *barred) bool { return title(b.Obstacle) == title(obstacle) })
+		repeated := slices.ContainsFunc(unmet, func(b *barred) bool { return alike(b.Obstacle, obstacle) })
 		if !repeated && !slices.ContainsFunc(all, func(v place.Verdict) bool { return meets(v.Node) }) {
 			if unmet = append(unmet, &barred{obstacle, all}); len(unmet) == maxNamed {
 				break
@@ -136,6 +138,14 @@ func unmetByAll(r refusal) (unmet []*barred) {
 		return r.obstacles
 	}
 	return unmet
+}
+
+// alike reports whether two requirements are mended in one way, as those of a bridge's plugins are.
+func alike(a, b place.Obstacle) bool {
+	if a.Constraint != nil && b.Constraint != nil && a.Constraint.ImpliedBy() == model.FeatureBridge {
+		return b.Constraint.ImpliedBy() == model.FeatureBridge
+	}
+	return title(a) == title(b)
 }
 
 func (in *inquiry) obstacle(g *group, r refusal, b *barred) finding {
@@ -197,7 +207,7 @@ func (r refusal) share(b *barred) string {
 
 // adviseFewer offers the count that the group has room for, if it has any.
 func (in *inquiry) adviseFewer(f finding, g *group) {
-	if fits := g.Count - len(g.refused) - g.untried; !g.perNode && fits > 0 && fits == len(g.members)+g.fitting {
+	if fits := g.Count - len(g.refused) - g.untried; g.scalable && fits > 0 && fits == len(g.members)+g.fitting {
 		f.advise("Or make do with the allocations that fit", in.command("job scale").Line(in.Job.ID, g.Name, fmt.Sprint(fits)))
 	}
 }

@@ -12,12 +12,12 @@ import (
 
 // These keep an answer quick, however large the job and the cluster.
 const (
-	// maxSearches bounds the requests that are found to fit on no node.
-	maxSearches = 12
-	// maxSearchesOfGroup is one group's share, if its allocations differ in their volumes.
-	maxSearchesOfGroup = 3
-	// maxRehearsed bounds the allocations that are placed where there is a choice of nodes.
-	maxRehearsed = 200
+	// maxTrials bounds how often a node is tried for an allocation that has a choice of nodes.
+	maxTrials = 40_000
+	// leastTrials is what a search counts as, however soon it ends.
+	leastTrials = 20
+	// maxRefusals is how many of a group's allocations are explained, if they differ in their volumes.
+	maxRefusals = 3
 )
 
 // rehearsal is what a pass of the scheduler would do now.
@@ -27,16 +27,18 @@ type rehearsal struct {
 	evals      []*model.Evaluation // that have not ended
 	deployment *model.Deployment   // of the current version, or nil
 	groups     []*group
+	byName     map[string]*group
 	followed   map[string]bool // IDs of the allocations that get a successor
 	changes    int             // to allocations that exist
-	rehearsed  int
+	placements []*reconcile.Placement
 }
 
 // group is how one task group stands.
 type group struct {
 	*model.TaskGroup
-	perNode bool
-	members []*model.Allocation // that have a place in it, the newest first
+	perNode  bool
+	scalable bool                // its count can be changed now
+	members  []*model.Allocation // that have a place in it, the newest first
 
 	wanted  []*reconcile.Placement
 	fitting int             // how many of those have room
@@ -49,9 +51,10 @@ func (in *inquiry) newPlacer(fleet *place.Fleet, allocs []*model.Allocation) *pl
 	return place.NewPlacer(place.Input{Cluster: in.State, Fleet: fleet, Job: in.Job, Allocs: allocs, Rand: rand.New(rand.NewPCG(0, 0))})
 }
 
-func (in *inquiry) rehearse() *rehearsal {
+// reconcile finds what is wanted, and which allocations stand for it.
+func (in *inquiry) reconcile() *rehearsal {
 	job := in.Job
-	r := &rehearsal{allocs: slices.Collect(in.State.JobAllocs(job.Key())), followed: map[string]bool{}}
+	r := &rehearsal{allocs: slices.Collect(in.State.JobAllocs(job.Key())), followed: map[string]bool{}, byName: map[string]*group{}}
 	r.placer = in.newPlacer(in.Fleet, r.allocs)
 	r.evals = slices.DeleteFunc(slices.Collect(in.State.JobEvals(job.Key())), (*model.Evaluation).Terminal)
 	latest, ok := in.State.LatestDeployment(job.Key())
@@ -65,10 +68,10 @@ func (in *inquiry) rehearse() *rehearsal {
 		Deployment: latest, Nodes: r.placer, Now: in.now, NewID: func() string { return id },
 	})
 
-	byName := map[string]*group{}
+	scalable := !job.Type.PerNode() && job.ParentID == "" && (r.deployment == nil || !r.deployment.Active())
 	for _, spec := range job.TaskGroups {
-		g := &group{TaskGroup: spec, perNode: job.Type.PerNode(), nowhere: slices.Contains(result.Nowhere, spec)}
-		byName[spec.Name], r.groups = g, append(r.groups, g)
+		g := &group{TaskGroup: spec, perNode: job.Type.PerNode(), scalable: scalable}
+		r.byName[spec.Name], r.groups = g, append(r.groups, g)
 	}
 	leaving := map[string]bool{}
 	for _, change := range result.Change {
@@ -78,7 +81,7 @@ func (in *inquiry) rehearse() *rehearsal {
 		}
 	}
 	for _, a := range slices.SortedFunc(slices.Values(r.allocs), newestFirst) {
-		if g := byName[a.TaskGroup]; g != nil && !leaving[a.ID] && in.isMember(r, a) {
+		if g := r.byName[a.TaskGroup]; g != nil && !leaving[a.ID] && in.isMember(r, a) {
 			g.members = append(g.members, a)
 		}
 	}
@@ -86,9 +89,19 @@ func (in *inquiry) rehearse() *rehearsal {
 		if p.Previous != nil {
 			r.followed[p.Previous.ID] = true
 		}
-		in.try(r, byName[p.Group.Name], p)
 	}
+	r.placements = result.Place
 	return r
+}
+
+// findRoom tries what is wanted, in the scheduler's order.
+func (in *inquiry) findRoom(r *rehearsal) {
+	for _, p := range r.placements {
+		in.try(r, r.byName[p.Group.Name], p)
+	}
+	for _, g := range r.groups {
+		g.nowhere = g.perNode && g.Count > 0 && len(g.members)+len(g.wanted) == 0
+	}
 }
 
 // isMember reports whether an allocation, which the rehearsal does not stop, stands for one that is wanted.
@@ -115,28 +128,40 @@ func (r *rehearsal) followUp(a *model.Allocation) *model.Evaluation {
 // try looks for room as the scheduler does, as far as the bounds allow.
 func (in *inquiry) try(r *rehearsal, g *group, p *reconcile.Placement) {
 	req := scheduler.RequestFor(p)
-	alike := len(g.refused) > 0 && place.Interchangeable(p.Group) || len(g.refused) >= maxSearchesOfGroup
-	if !g.perNode && (alike || *in.searches == 0) {
-		g.wanted, g.untried = append(g.wanted, p), g.untried+1
-		return
-	}
-	if !g.perNode && r.rehearsed >= maxRehearsed { // with so many that fit, the scheduler has yet to run
-		g.wanted, g.fitting = append(g.wanted, p), g.fitting+1
-		return
-	}
-	switch choice := r.placer.Place(req); {
-	case choice.Node != nil:
-		g.fitting++
-		r.rehearsed++
-	case g.perNode && choice.Metric.NodesExhausted == 0:
-		return // the node does not qualify, so it wants none
+	switch {
 	case g.perNode:
-		g.refused = append(g.refused, req)
+		if choice := r.placer.Place(req); choice.Node != nil {
+			g.fitting++
+		} else if choice.Metric.NodesExhausted > 0 {
+			g.refused = append(g.refused, req)
+		} else {
+			return // the node does not qualify, so it wants none
+		}
+	case len(g.refused) > 0 && (place.Interchangeable(p.Group) || len(g.refused) == maxRefusals || *in.trials <= 0):
+		g.untried++
+	case *in.trials <= 0 && r.recordedFailure(g) != nil:
+		g.untried++
+	case *in.trials <= 0: // the scheduler has yet to try, so it is the one to wait for
+		g.fitting++
 	default:
-		g.refused = append(g.refused, req)
-		*in.searches--
+		choice := r.placer.Place(req)
+		if *in.trials -= max(leastTrials, choice.Metric.NodesEvaluated); choice.Node != nil {
+			g.fitting++
+		} else {
+			g.refused = append(g.refused, req)
+		}
 	}
 	g.wanted = append(g.wanted, p)
+}
+
+// recordedFailure returns the scheduler's own record of why a group waits for room, or nil.
+func (r *rehearsal) recordedFailure(g *group) *model.AllocMetric {
+	for _, eval := range r.evals {
+		if metric := eval.FailedTGAllocs[g.Name]; metric != nil {
+			return metric
+		}
+	}
+	return nil
 }
 
 // count returns the group's numbers. Canaries and stand-ins do not count beside the allocations that they double.

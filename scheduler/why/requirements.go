@@ -52,14 +52,19 @@ func (in *inquiry) constraint(r refusal, b *barred) finding {
 	c := b.Constraint
 	f := stuck(model.CauseConstraint, "The constraint %s rules out %s.", written(c), r.share(b))
 	const mend = "Change the constraint, or add a node that meets it"
+	for _, target := range []string{c.LTarget, c.RTarget} {
+		if isReference(target) && in.seesNodes() {
+			f.note("%s is %s.", target, valuesOf(target, b.verdicts))
+		}
+	}
+	if origin, ok := origins[c.ImpliedBy()]; ok {
+		f.note("%s implies such a constraint.", origin.feature)
+		f.advise(origin.advice, "")
+		return f
+	}
 	if !in.seesNodes() {
 		f.advise(mend, "")
 		return f
-	}
-	for _, target := range []string{c.LTarget, c.RTarget} {
-		if isReference(target) {
-			f.note("%s is %s.", target, valuesOf(target, b.verdicts))
-		}
 	}
 	node := b.verdicts[0].Node
 	key, isMeta := strings.CutPrefix(strings.TrimSuffix(c.LTarget, "}"), "${meta.")
@@ -69,6 +74,18 @@ func (in *inquiry) constraint(r refusal, b *barred) finding {
 		adviseNodeStatus(f, mend+". To see all that one has", node)
 	}
 	return f
+}
+
+// origin is something in a group for which registration adds a constraint, which the user never wrote.
+type origin struct{ feature, advice string }
+
+var origins = map[model.Feature]origin{
+	model.FeatureConsul:    {"A service whose provider is Consul, the default,", `Give a client a Consul agent, or give the service provider = "nomad"`},
+	model.FeatureVault:     {"A vault block", "Enable Vault in a client's configuration, or drop the block"},
+	model.FeatureSecret:    {"A secret block", "Name a provider that the clients have"},
+	model.FeatureSignals:   {"A kill_signal or change_signal", "Name a signal that the nodes have"},
+	model.FeatureBridge:    {"A bridge network", "Install the CNI reference plugins in a client's cni_path"},
+	model.FeatureDiscovery: {`A service with provider = "nomad"`, "Enable nomad_service_discovery in a client's configuration"},
 }
 
 func (in *inquiry) drivers(r refusal, b *barred) finding {

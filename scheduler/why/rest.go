@@ -43,7 +43,7 @@ func (in *inquiry) scaledToZero(g *group) *model.Finding {
 	events := in.State.ScalingEvents(in.Job.Key(), g.Name)
 	if i := slices.IndexFunc(events, func(e *model.ScalingEvent) bool { return e.Count != nil }); i >= 0 && *events[i].Count == 0 {
 		last := events[i]
-		f.note("It was scaled from %d to 0 %s: %s", last.PreviousCount, in.ago(nanos(last.Time)), sentence(cmp.Or(last.Message, "no reason was given")))
+		f.note("It was scaled from %d to 0, %s: %s", last.PreviousCount, in.ago(nanos(last.Time)), sentence(cmp.Or(last.Message, "no reason was given")))
 		restore = strconv.FormatInt(max(1, last.PreviousCount), 10)
 	}
 	f.advise("Scale it up", in.command("job scale").Line(in.Job.ID, g.Name, restore))
@@ -60,7 +60,7 @@ func (in *inquiry) finished(g *group, n *model.GroupExplanation) *model.Finding 
 		f.note("A drain ended %s early, and does not replace batch work.", count(cut, "allocation"))
 	}
 	if in.Job.ParentID == "" {
-		f.advise("To run it again, change the job. Or purge it, and submit it anew", in.command("job stop -purge").Line(in.Job.ID))
+		f.advise("To run it again, submit a version that differs", "")
 	}
 	return f.Finding
 }

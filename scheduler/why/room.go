@@ -18,7 +18,6 @@ const maxUsers = 3
 type resource struct {
 	name   string
 	amount func(int64) string
-	asked  func(group *model.TaskGroup, v place.Verdict) int64
 	free   func(*fit.Capacity, fit.Usage) int64
 	taken  func(fit.Demand) int64
 }
@@ -27,15 +26,8 @@ func sized(name, unit string, of func(fit.Size) int64) resource {
 	return resource{
 		name:   name,
 		amount: func(n int64) string { return fmt.Sprintf("%d %s", n, unit) },
-		asked: func(group *model.TaskGroup, v place.Verdict) int64 {
-			size, cores := place.Asks(group)
-			for _, core := range first(v.Capacity.FreeCores(v.Usage), cores) {
-				size.CPU += core.MHz
-			}
-			return of(size)
-		},
-		free:  func(c *fit.Capacity, u fit.Usage) int64 { return max(0, of(c.Minus(u.Size()))) },
-		taken: func(d fit.Demand) int64 { return of(d.Size) },
+		free:   func(c *fit.Capacity, u fit.Usage) int64 { return max(0, of(c.Minus(u.Size()))) },
+		taken:  func(d fit.Demand) int64 { return of(d.Size) },
 	}
 }
 
@@ -46,12 +38,8 @@ var resources = map[fit.Exhausted]resource{
 	fit.Cores: {
 		name:   "reservable CPU",
 		amount: func(n int64) string { return count(int(n), "core") },
-		asked: func(group *model.TaskGroup, _ place.Verdict) int64 {
-			_, cores := place.Asks(group)
-			return int64(cores)
-		},
-		free:  func(c *fit.Capacity, u fit.Usage) int64 { return int64(len(c.FreeCores(u))) },
-		taken: func(d fit.Demand) int64 { return int64(len(d.Cores)) },
+		free:   func(c *fit.Capacity, u fit.Usage) int64 { return int64(len(c.FreeCores(u))) },
+		taken:  func(d fit.Demand) int64 { return int64(len(d.Cores)) },
 	},
 }
 
@@ -67,17 +55,17 @@ func (in *inquiry) room(g *group, r refusal, b *barred) finding {
 		}
 		largest = max(largest, res.free(v.Capacity, fit.Usage{}))
 	}
-	if !in.seesNodes() {
-		// The speed of a node's cores is part of what the group asks for there.
-		asked := res.asked(r.Group, place.Verdict{Capacity: new(fit.CapacityOf(&model.Node{}))})
-		f := stuck(model.CauseResources, "There is too little %s on %s: an allocation asks for %s.", res.name, r.share(b), res.amount(asked))
+	size, cores := place.Asks(r.Group)
+	asked := res.taken(fit.Demand{Size: size, Cores: make([]uint16, cores)})
+	f := stuck(model.CauseResources, "There is too little %s on %s: an allocation asks for %s", res.name, r.share(b), res.amount(asked))
+	if b.Lacks == fit.CPU && cores > 0 {
+		f.Text += " and the whole time of " + count(cores, "core")
+	}
+	if f.Text += "."; !in.seesNodes() {
 		f.advise("Ask for less, stop other work, or add a node", "")
 		in.adviseFewer(f, g)
 		return f
 	}
-
-	asked := res.asked(r.Group, best)
-	f := stuck(model.CauseResources, "There is too little %s on %s: an allocation asks for %s.", res.name, r.share(b), res.amount(asked))
 	f.note("The most that is free is %s, on %s.", res.amount(mostFree), nameOf(best.Node))
 	if largest < asked {
 		f.note("Even empty, none has more than %s.", res.amount(largest))

@@ -10,9 +10,9 @@ import (
 	"github.com/drover-sched/drover/internal/quote"
 )
 
-// progress is the events that tell how far the start of a task has got.
-var progress = []model.TaskEventType{
-	model.EventTaskSetup, model.EventRestarting, model.EventDownloadingArtifacts, model.EventDriver, model.EventTemplate, model.EventHookMessage,
+// steps is the events that tell how far the start of a task has got.
+var steps = []model.TaskEventType{
+	model.EventTaskSetup, model.EventRestarting, model.EventDownloadingArtifacts, model.EventDriver, model.EventTemplate,
 }
 
 // notStarted finds what an allocation's pending tasks wait for.
@@ -23,7 +23,7 @@ func (in *inquiry) notStarted(a *model.Allocation) (trouble, bool) {
 	}
 	// A task whose set-up has begun holds up those whose turn has not come.
 	for _, t := range pending {
-		if event, _ := t.last(progress...); event != nil {
+		if event, _ := t.last(steps...); event != nil {
 			return in.settingUp(a, t, event), true
 		}
 	}
@@ -73,8 +73,8 @@ func (in *inquiry) settingUp(a *model.Allocation, t task, event *model.TaskEvent
 
 func (in *inquiry) starting(a *model.Allocation, t task, event *model.TaskEvent) finding {
 	f := waiting(model.CauseStarting, "Task %q is being set up.", t.Name)
-	if event.DisplayMessage != "" {
-		f.note("%s: %s", in.ago(nanos(event.Time)), sentence(event.DisplayMessage))
+	if latest, _ := t.last(event.Type, model.EventHookMessage, model.EventReceived); latest != nil {
+		f.note("%s: %s", in.ago(nanos(latest.Time)), sentence(latest.DisplayMessage))
 	}
 	if in.ask(f, a, "").Outcome == Unreachable || in.overdue(nanos(event.Time+event.StartDelay)) {
 		f.State = model.StandingStuck

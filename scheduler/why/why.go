@@ -43,7 +43,7 @@ type Facts struct {
 	Unscheduled bool
 	// LastHeard returns the time of a node's latest heartbeat, if this server knows it.
 	LastHeard func(nodeID string) (time.Time, bool)
-	// Replies answer the questions of an earlier call.
+	// Replies answer Questions. Any may be missing.
 	Replies map[Question]Reply
 }
 
@@ -63,18 +63,33 @@ const (
 	hiddenWorkers = `Whether the scheduler has workers: that takes the policy agent { policy = "read" }.`
 )
 
-// Explain says why a job is or is not running. It also returns what only nodes can
-// tell. A caller that asks them, and calls again with the replies, gets more evidence.
-func Explain(facts Facts, now time.Time) (*model.Explanation, []Question) {
-	in := &inquiry{Facts: facts, now: now, searches: new(maxSearches), withheld: map[string]bool{}}
-	return in.explain(), in.questions
+// Explain says why a job is or is not running.
+func Explain(facts Facts, now time.Time) *model.Explanation {
+	return newInquiry(facts, now).explain()
+}
+
+// Questions returns what only nodes can tell. A caller that puts their replies in the facts gets more evidence from Explain.
+func Questions(facts Facts, now time.Time) []Question {
+	if facts.Job.Stop || facts.Job.IsParent() {
+		return nil
+	}
+	in := newInquiry(facts, now)
+	r := in.reconcile()
+	for _, g := range r.groups {
+		in.troubles(r, g)
+	}
+	return in.questions
+}
+
+func newInquiry(facts Facts, now time.Time) *inquiry {
+	return &inquiry{Facts: facts, now: now, trials: new(maxTrials), withheld: map[string]bool{}}
 }
 
 // inquiry is the making of one job's explanation.
 type inquiry struct {
 	Facts
-	now      time.Time
-	searches *int // how many more times every node may be tried; shared with the inquiries into children
+	now    time.Time
+	trials *int // what is left of maxTrials; shared with the inquiries into children
 
 	withheld  map[string]bool
 	questions []Question
@@ -99,7 +114,8 @@ func (in *inquiry) explain() *model.Explanation {
 
 // work explains a job that has allocations of its own.
 func (in *inquiry) work() (general []*model.Finding, groups []*model.GroupExplanation) {
-	r := in.rehearse()
+	r := in.reconcile()
+	in.findRoom(r)
 	settled := true
 	for _, g := range r.groups {
 		shown := g.count()
