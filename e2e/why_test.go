@@ -62,11 +62,16 @@ func (q inquirer) expect(jobID, cause string, pieces ...string) (found whyFindin
 	return found
 }
 
-// follow pastes a finding's last command into a shell, with that standard input.
-func (q inquirer) follow(f whyFinding, input string) {
+// paste starts a command in a shell, with that standard input.
+func (q inquirer) paste(command, input string) *harness.Command {
 	q.t.Helper()
-	command := f.Advice[len(f.Advice)-1].Command
-	q.Shell(fmt.Sprintf("nomad() { %q \"$@\"; }\n%s <<'END'\n%s\nEND", harness.Binary(q.t), command, input)).Expect(0)
+	return q.Shell(fmt.Sprintf("nomad() { %q \"$@\"; }\n%s <<'END'\n%s\nEND", harness.Binary(q.t), command, input))
+}
+
+// follow takes a finding's last advice.
+func (q inquirer) follow(f whyFinding) {
+	q.t.Helper()
+	q.paste(f.Advice[len(f.Advice)-1].Command, "").Expect(0)
 }
 
 func (q inquirer) expectHealthy(jobID string) {
@@ -93,14 +98,19 @@ func (q inquirer) submit(id string, edit func(*api.Job, *api.TaskGroup, *api.Tas
 
 func runs(task *api.Task, script string) { task.Config["args"] = []string{"-c", script} }
 
-func staticPort(number int) func(*api.Job, *api.TaskGroup, *api.Task) {
+// addresses is more than loopback has. A static port can be had once on each.
+const addresses = 8
+
+func staticPort(number, count int) func(*api.Job, *api.TaskGroup, *api.Task) {
 	return func(_ *api.Job, g *api.TaskGroup, _ *api.Task) {
+		g.Count = &count
 		g.Networks = []*api.NetworkResource{{ReservedPorts: []api.Port{{Label: "http", Value: number}}}}
 	}
 }
 
 func crashes(_ *api.Job, g *api.TaskGroup, task *api.Task) {
 	runs(task, `printf 'no database\n\033[2Jgone\n' >&2; exit 3`)
+	g.Update.MinHealthyTime = new(time.Minute)
 	g.RestartPolicy = &api.RestartPolicy{Attempts: new(1), Delay: new(time.Hour), Interval: new(24 * time.Hour)}
 }
 
@@ -114,7 +124,7 @@ func TestWhyNoNodeFits(t *testing.T) {
 	q := newInquirer(t)
 	node, port := nodeOf(t, q.Agent), harness.FreePort(t)
 	q.Pipe(`node_pool "empty" {}`, "node", "pool", "apply", "-").Expect(0)
-	q.submit("holder", staticPort(port))
+	q.submit("holder", staticPort(port, 1))
 	q.expectHealthy("holder")
 
 	for _, c := range []struct {
@@ -129,7 +139,7 @@ func TestWhyNoNodeFits(t *testing.T) {
 			func(_ *api.Job, _ *api.TaskGroup, task *api.Task) { task.Resources.MemoryMB = new(99999999) }},
 		{"cores", "resources", "asks for 4096 cores",
 			func(_ *api.Job, _ *api.TaskGroup, task *api.Task) { task.Resources = &api.Resources{Cores: new(4096)} }},
-		{"port", "port", `of the job "holder"`, staticPort(port)},
+		{"port", "port", `of the job "holder"`, staticPort(port, addresses)},
 		{"driver", "driver", `"docker" is missing`, func(job *api.Job, _ *api.TaskGroup, _ *api.Task) { inContainer(job, "app") }},
 		{"volume", "volume", `there is no volume "db"`, func(job *api.Job, _ *api.TaskGroup, _ *api.Task) { withVolume(job, api.VolumeRequest{Source: "db"}) }},
 		{"pool", "node-pool", `"empty" has no nodes`, func(job *api.Job, _ *api.TaskGroup, _ *api.Task) { job.NodePool = new("empty") }},
@@ -148,17 +158,17 @@ func TestWhyNoNodeFits(t *testing.T) {
 		q.Register(job)
 		q.expect(*job.ID, "constraint", "${meta.absent} is not set on 1 node")
 	}
-	q.follow(q.expect("picky-batch", "constraint"), "")
+	q.follow(q.expect("picky-batch", "constraint"))
 	q.expectHealthy("picky-batch")
 
 	q.Run("node", "eligibility", "-disable", "-self")
 	q.submit("unwelcome", nil)
-	q.follow(q.expect("unwelcome", "ineligible", q.Name), "")
+	q.follow(q.expect("unwelcome", "ineligible", q.Name))
 	q.expectHealthy("unwelcome")
 
 	q.Run("operator", "scheduler", "set-config", "-pause-eval-broker=true")
 	q.submit("queued", nil)
-	q.follow(q.expect("queued", "scheduler-paused"), "")
+	q.follow(q.expect("queued", "scheduler-paused"))
 	q.expectHealthy("queued")
 
 	q.Run("node", "drain", "-enable", "-self", "-detach") // which lasts, as nothing has anywhere to go
@@ -204,14 +214,14 @@ func TestWhyATaskHasNotStarted(t *testing.T) {
 	q.expect("absent", "held", "could not download an artifact", "404")
 	q.expect("slow", "artifact", fmt.Sprintf(`is downloading the artifact "%s/slow?redacted"`, site.URL))
 	q.expect("templates", "template", `the variable "c" and the variable "d"`)
-	q.follow(q.expect("template", "template", `the variable "nomad/jobs/template"`), "")
+	q.follow(q.expect("template", "template", `the variable "nomad/jobs/template"`))
 	q.expectHealthy("template")
 }
 
 func TestWhyATaskFails(t *testing.T) {
 	q := newInquirer(t)
 	q.submit("crashing", crashes)
-	q.follow(q.expect("crashing", "crashing", "exited with code 3", "It restarts in ", "| no database\n", `| \x1b[2Jgone`), "")
+	q.follow(q.expect("crashing", "crashing", "exited with code 3", "It restarts in ", "| no database\n", `| \x1b[2Jgone`))
 	must.StrNotContains(t, q.why("-t", "{{range .Groups}}{{range .Findings}}{{.Log.Lines}}{{end}}{{end}}", "crash"), "\x1b")
 
 	q.submit("rescheduled", func(_ *api.Job, g *api.TaskGroup, task *api.Task) {
@@ -230,7 +240,7 @@ func TestWhyATaskFails(t *testing.T) {
 	q.options = []string{"-namespace=*"}
 	held := q.expect("it", "held", "It is held")
 	q.WriteFile("mended", "")
-	q.follow(held, "")
+	q.follow(held)
 	q.expectHealthy(awkward)
 	must.StrContains(t, q.Command("job", "why", awkward).Expect(1).Stderr(), "No job(s) with prefix")
 }
@@ -273,14 +283,14 @@ func TestWhyADeploymentWaits(t *testing.T) {
 	q.expectHealthy("canary")
 	job.TaskGroups[0].Update.Canary, job.TaskGroups[0].Tasks[0].Env = new(1), map[string]string{"VERSION": "2"}
 	q.Register(job)
-	promotion := q.expect("canary", "promotion", "waits for promotion")
+	q.expect("canary", "promotion", "waits for promotion")
 
 	d, _, err := q.API.Jobs().LatestDeployment("canary", nil)
 	must.NoError(t, err)
 	q.Run("deployment", "pause", d.ID)
-	q.follow(q.expect("canary", "deployment-paused"), "")
-	promotion.Advice = promotion.Advice[:1]
-	q.follow(promotion, "")
+	resuming := q.paste(q.expect("canary", "deployment-paused").Advice[0].Command, "")
+	q.paste(q.expect("canary", "promotion").Advice[0].Command, "").Expect(0)
+	resuming.Expect(0)
 	q.expectHealthy("canary")
 
 	job.TaskGroups[0].Update.HealthCheck, job.TaskGroups[0].Tasks[0].Env = new("manual"), nil
@@ -288,7 +298,7 @@ func TestWhyADeploymentWaits(t *testing.T) {
 	byHand := q.expect("canary", "health", `health_check = "manual"`)
 	_, body, _ := strings.Cut(q.why("canary"), "Send ")
 	body, _, _ = strings.Cut(body, " on standard input")
-	q.follow(byHand, body)
+	q.paste(byHand.Advice[0].Command, body).Expect(0)
 	q.expect("canary", "promotion")
 	d, _, err = q.API.Jobs().LatestDeployment("canary", nil)
 	must.NoError(t, err)
@@ -306,22 +316,22 @@ func TestWhyNothingIsMeantToRun(t *testing.T) {
 	rare := harness.Batch("rare", "exit 7")
 	rare.Periodic = yearly()
 	q.Register(rare)
-	q.follow(q.expect("rare", "next-launch", "at 2099-01-01 00:00:00 UTC"), "")
+	q.follow(q.expect("rare", "next-launch", "at 2099-01-01 00:00:00 UTC"))
 	q.expect("rare", "child", "exited with code 7", "nomad job why rare/periodic-")
 
 	parameterized := harness.Batch("parameterized", "true")
 	parameterized.ParameterizedJob = &api.ParameterizedJobConfig{MetaRequired: []string{"day"}}
 	q.Register(parameterized)
-	q.follow(q.expect("parameterized", "dispatch"), "")
+	q.follow(q.expect("parameterized", "dispatch"))
 	q.expect(waitForChildren(t, q.Agent, "parameterized", 1)[0].ID, "finished", "has finished: 1 of 1 allocation complete")
 
 	q.submit("web", nil)
 	q.expectHealthy("web")
 	q.Run("job", "scale", "-detach", "web", "0")
-	q.follow(q.expect("web", "scaled-to-zero", "from 1 to 0"), "")
+	q.follow(q.expect("web", "scaled-to-zero", "from 1 to 0"))
 	q.expectHealthy("web")
 	q.Run("job", "stop", "-detach", "web")
-	q.follow(q.expect("web", "stopped"), "")
+	q.follow(q.expect("web", "stopped"))
 	q.expectHealthy("web")
 
 	q.expect("periodic", "overlap", "was skipped", "nomad job stop periodic/periodic-")
@@ -373,10 +383,10 @@ func TestWhyShowsOnlyWhatTheTokenMayRead(t *testing.T) {
 	admin.Run("node", "meta", "apply", "absent=classified")
 	admin.submit("classified", func(job *api.Job, g *api.TaskGroup, task *api.Task) {
 		job.Namespace = new("private")
-		staticPort(port)(job, g, task)
+		staticPort(port, 1)(job, g, task)
 	})
 	inquirer{t, client, []string{"-namespace=private"}}.expectHealthy("classified")
-	admin.submit("port", staticPort(port))
+	admin.submit("port", staticPort(port, addresses))
 	admin.submit("picky", func(job *api.Job, _ *api.TaskGroup, _ *api.Task) { job.Constraints = nowhere() })
 	admin.submit("crashing", crashes)
 	admin.expect("port", "port", `"classified" in the namespace "private"`, client.Name)

@@ -65,7 +65,7 @@ func TestDeployments(t *testing.T) {
 		{"health by hand", func(w *world) {
 			w.running(func(s spec) { s.group.Update = &api.UpdateStrategy{HealthCheck: new("manual")} })
 		}, "stuck health deploying", `/v1/deployment/allocation-health/ID`},
-		{"promotion", func(w *world) { w.healthy(w.canary()) }, "stuck promotion", `1 of 1 allocation running.
+		{"promotion", func(w *world) { w.healthy(w.canary()) }, "stuck promotion", `Job "app" is stuck in the roll-out of version 1: 1 of 1 allocation running.
 			Deployment ID of version 1 waits for promotion
 			nomad deployment promote ID
 			!It fails`},
@@ -128,7 +128,8 @@ func TestParents(t *testing.T) {
 		}, "idle no-launch", `no time to come`},
 		{"a launch that may be skipped", overlapping, "idle overlap next-launch", `the next launch is skipped unless`},
 		{"a launch that was skipped", func(w *world) { overlapping(w); w.launch(); w.pass(time.Minute) }, "waiting overlap next-launch",
-			`The launch of 1m ago was skipped
+			`Job "app" launches other jobs, and has skipped a launch.
+			The launch of 1m ago was skipped
 			"app/periodic-1767229200" was launched 1h1m ago, and is running.
 			nomad job stop app/periodic-1767229200`},
 		{"skipped for one that has ended since", func(w *world) {

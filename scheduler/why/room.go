@@ -122,16 +122,21 @@ func (in *inquiry) port(r refusal, b *barred) finding {
 	f := stuck(model.CausePort, "Port %d (%q) is taken on %s.", b.Number, b.Name, r.share(b))
 	var rival *model.Allocation
 	for _, v := range first(b.verdicts, maxNamed) {
-		a := in.portHolder(v.Node, b.Number)
-		switch visible := a != nil && in.Sight.JobsIn(a.Namespace); {
-		case visible:
-			f.note("On %s it is held by %s.", in.nodeOf(a), in.holder(a))
-			if rival == nil && a.JobKey() != in.Job.Key() && !a.ServerTerminal() {
+		holders := in.portHolders(v.Node, b.Number)
+		if !in.seesNodes() { // it must not learn whether the node reserves the port
+			holders = slices.DeleteFunc(holders, func(a *model.Allocation) bool { return !in.Sight.JobsIn(a.Namespace) })
+		}
+		var names []string
+		for _, a := range holders {
+			names = append(names, in.holder(a))
+			if rival == nil && in.Sight.JobsIn(a.Namespace) && a.JobKey() != in.Job.Key() && !a.ServerTerminal() {
 				rival = a
 			}
-		case !in.seesNodes(): // or it would learn whether the node reserves the port
-		case a != nil:
-			f.note("On %s it is held by %s.", nameOf(v.Node), in.holder(a))
+		}
+		switch {
+		case len(holders) > 0:
+			f.note("On %s it is held by %s.", in.nodeOf(holders[0]), list(names))
+		case !in.Sight.Nodes:
 		case reserves(v, b.Number):
 			f.note("On %s the client's configuration reserves it.", nameOf(v.Node))
 		default:
@@ -147,13 +152,14 @@ func (in *inquiry) port(r refusal, b *barred) finding {
 	return f
 }
 
-func (in *inquiry) portHolder(node *model.Node, number int) *model.Allocation {
+// portHolders returns the allocations that have a port, each on one of a node's addresses.
+func (in *inquiry) portHolders(node *model.Node, number int) (holders []*model.Allocation) {
 	for a := range in.State.NodeAllocs(node.ID) {
 		if fit.Holds(a) && slices.ContainsFunc(fit.DemandOf(a.AllocatedResources).Ports, func(c fit.Claim) bool { return c.Number == number }) {
-			return a
+			holders = append(holders, a)
 		}
 	}
-	return nil
+	return holders
 }
 
 // reserves reports whether a port is taken on one of a node's addresses even when the node is empty.

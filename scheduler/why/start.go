@@ -55,7 +55,7 @@ func (in *inquiry) settingUp(a *model.Allocation, t task, event *model.TaskEvent
 				what = fmt.Sprintf("the artifact %q", source)
 			}
 			f := waiting(model.CauseArtifact, "Task %q is downloading %s.", t.Name, what)
-			f.note("Its node last told of that %s ago.", since)
+			f.note("That has taken at least %s.", since)
 			return f
 		}}
 	case model.EventDriver:

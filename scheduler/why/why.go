@@ -165,6 +165,11 @@ func standingOf(e *model.Explanation) model.Standing {
 	return model.StandingIdle
 }
 
+// has reports whether a finding about the whole job has one of the causes.
+func has(e *model.Explanation, causes ...model.Cause) bool {
+	return slices.ContainsFunc(e.Findings, func(f *model.Finding) bool { return slices.Contains(causes, f.Cause) })
+}
+
 func total(e *model.Explanation) (sum model.GroupExplanation) {
 	for _, g := range e.Groups {
 		sum.Desired, sum.Running, sum.Complete = sum.Desired+g.Desired, sum.Running+g.Running, sum.Complete+g.Complete
@@ -179,6 +184,8 @@ func (in *inquiry) summary(e *model.Explanation) string {
 		return job + " is stopped."
 	case in.Job.IsParent() && e.State == model.StandingIdle:
 		return job + " launches other jobs, and runs nothing itself."
+	case in.Job.IsParent() && !has(e, model.CauseChild):
+		return job + " launches other jobs, and has skipped a launch."
 	case in.Job.IsParent():
 		return fmt.Sprintf("%s launches other jobs, and one of them is %s.", job, e.State)
 	case sum.Desired == 0 && e.State == model.StandingIdle:
@@ -188,7 +195,11 @@ func (in *inquiry) summary(e *model.Explanation) string {
 	case e.State == model.StandingIdle:
 		return fmt.Sprintf("%s has finished: %d of %s complete.", job, sum.Complete, count(sum.Desired, "allocation"))
 	}
-	text := fmt.Sprintf("%s is %s: %d of %s running", job, e.State, sum.Running, count(sum.Desired, "allocation"))
+	text := fmt.Sprintf("%s is %s", job, e.State)
+	if has(e, model.CausePromotion, model.CauseDeploying, model.CauseDeploymentPaused, model.CauseDeploymentFailed) && sum.Running == sum.Desired {
+		text += fmt.Sprintf(" in the roll-out of version %d", e.Version)
+	}
+	text += fmt.Sprintf(": %d of %s running", sum.Running, count(sum.Desired, "allocation"))
 	if sum.Complete > 0 {
 		text += fmt.Sprintf(", %d complete", sum.Complete)
 	}
