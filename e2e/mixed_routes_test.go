@@ -279,7 +279,7 @@ func TestNomadsClientForwardsEveryRouteToUs(t *testing.T) {
 
 // notInTheScript matches the routes that an agent answers alone, and then those that need more than a line.
 var notInTheScript = regexp.MustCompile(`^/debug/|^/v1/(metrics|agent/(self|health|servers|join|force-leave|keyring/.*|schedulers.*)` +
-	`|agent/monitor|client/allocation/\{id\}/(exec|snapshot)|job/\{id\}/(action|why)|event/stream|operator/snapshot)$`)
+	`|acl/capabilities|agent/monitor|client/allocation/\{id\}/(exec|snapshot)|job/\{id\}/(action|why)|event/stream|operator/snapshot)$`)
 
 func TestTheWalkLeavesOutNoRoute(t *testing.T) {
 	t.Parallel()

@@ -101,7 +101,7 @@ func (c Command) start(ctx context.Context, env *Env, flags *Flags, run Run) err
 	}
 	if c.API {
 		env.Config = flags.connection.config()
-		client, err := newClient(*env.Config)
+		client, err := newClient(env.Config)
 		if err != nil {
 			return fmt.Errorf("Error initializing client: %w", err)
 		}

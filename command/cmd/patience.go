@@ -18,9 +18,10 @@ import (
 const busyRetries = 4
 
 // newClient is api.NewClient, with patience for busy servers unless they are behind a Unix socket.
-func newClient(config api.Config) (*api.Client, error) {
+// It completes config too, whose URL is not known before.
+func newClient(config *api.Config) (*api.Client, error) {
 	if strings.HasPrefix(config.Address, "unix:") {
-		return api.NewClient(&config)
+		return api.NewClient(config)
 	}
 	transport := cleanhttp.DefaultPooledTransport()
 	transport.TLSClientConfig, transport.ForceAttemptHTTP2 = &tls.Config{MinVersion: tls.VersionTLS12}, false
@@ -31,7 +32,7 @@ func newClient(config api.Config) (*api.Client, error) {
 	if err := api.ConfigureTLS(config.HttpClient, config.TLSConfig); err != nil {
 		return nil, err
 	}
-	return api.NewClient(&config)
+	return api.NewClient(config)
 }
 
 // patience repeats a request that was answered 429 with Retry-After, which says that it had no effect.

@@ -33,7 +33,7 @@ func TestARequestIsRepeatedWhileTheServersAreBusy(t *testing.T) {
 				}
 			}))
 			defer agent.Close()
-			client, err := newClient(api.Config{Address: agent.URL, TLSConfig: &api.TLSConfig{Insecure: true}})
+			client, err := newClient(&api.Config{Address: agent.URL, TLSConfig: &api.TLSConfig{Insecure: true}})
 			must.NoError(t, err)
 			defer client.Close()
 
