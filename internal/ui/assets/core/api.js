@@ -31,6 +31,9 @@ export function path(parts, ...values) {
   return String.raw(parts, ...values.map(encodeURIComponent));
 }
 
+/** Escapes a path, and keeps its slashes. @param {string} text */
+export const segments = (text) => text.split("/").map(encodeURIComponent).join("/");
+
 /** Adds the parameters that have a value. @param {string} url @param {Record<string, any>} params */
 export function withQuery(url, params) {
   const query = Object.entries(params)

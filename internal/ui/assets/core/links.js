@@ -1,6 +1,6 @@
 // The addresses of pages, which have the shapes of Nomad's.
 
-import { path, withQuery } from "./api.js";
+import { path, segments, withQuery } from "./api.js";
 
 /** @typedef {{id: string, namespace: string, section: string}} JobAddress */
 
@@ -13,6 +13,10 @@ export const links = {
   client: (id) => path`/ui/clients/${id}`,
   /** @param {string} id */
   evaluation: (id) => withQuery("/ui/evaluations", { currentEval: id }),
+  /** @param {string} name @param {string} namespace */
+  service: (name, namespace) => path`/ui/services/${name}@${namespace}`,
+  /** @param {string} at @param {string} namespace */
+  variable: (at, namespace) => `/ui/variables/var/${segments(at)}@${encodeURIComponent(namespace)}`,
   signIn: "/ui/settings/tokens",
 };
 

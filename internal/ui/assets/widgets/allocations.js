@@ -16,7 +16,7 @@ export const isLive = (alloc) => ["pending", "running", "unknown"].includes(allo
 const restarts = (alloc) => Object.values(alloc.TaskStates ?? {}).reduce((sum, task) => sum + (task.Restarts ?? 0), 0);
 
 /** @param {Allocation} alloc */
-function state(alloc) {
+export function allocationState(alloc) {
   const { Canary, Healthy } = alloc.DeploymentStatus ?? {};
   return h("span.inline", status(alloc.ClientStatus), isLive(alloc) && [
     alloc.DesiredStatus !== "run" && tag("stopping"), Canary && tag("canary"), Healthy === false && status("unhealthy"),
@@ -39,7 +39,7 @@ export function allocationTable(allocs, of) {
     columns: [
       { title: "ID", cell: (a) => idLink(a.ID, links.allocation(a.ID)) },
       { title: "Group", cell: (a) => [a.TaskGroup, h("span.muted", a.Name.match(/\[\d+\]$/)?.[0])], sortBy: (a) => a.Name },
-      { title: "Status", cell: state, sortBy: (a) => a.ClientStatus },
+      { title: "Status", cell: allocationState, sortBy: (a) => a.ClientStatus },
       of === "job"
         ? { title: "Client", cell: (a) => h("a", { href: links.client(a.NodeID) }, a.NodeName || shortID(a.NodeID)), sortBy: (a) => a.NodeName }
         : { title: "Job", cell: (a) => h("a", { href: links.job(a.JobID, a.Namespace) }, a.JobID), sortBy: (a) => a.JobID },
@@ -49,4 +49,9 @@ export function allocationTable(allocs, of) {
       { title: "Changed", class: "number minor", cell: (a) => ago(a.ModifyTime), sortBy: (a) => a.ModifyTime },
     ],
   };
+}
+
+/** Names an allocation's tasks, in the job's order. @param {Allocation} alloc in full @returns {string[]} */
+export function tasksOf({ Job, TaskGroup }) {
+  return Job.TaskGroups.find((/** @type {{Name: string}} */ { Name }) => Name === TaskGroup)?.Tasks.map((/** @type {{Name: string}} */ { Name }) => Name) ?? [];
 }

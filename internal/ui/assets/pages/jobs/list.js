@@ -7,7 +7,7 @@ import { namespaceFilter, searchBox, select } from "../../widgets/form.js";
 import { ago, pageHeader } from "../../widgets/layout.js";
 import { loaded } from "../../widgets/notice.js";
 import { table } from "../../widgets/table.js";
-import { Cursor } from "./cursor.js";
+import { Cursor } from "../../widgets/cursor.js";
 import { jobFilter, launchesURL, statusesURL } from "./requests.js";
 import { jobBar, jobKind, jobState } from "./standing.js";
 

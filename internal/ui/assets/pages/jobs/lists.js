@@ -8,6 +8,7 @@ import { ago, idLink } from "../../widgets/layout.js";
 import { loaded } from "../../widgets/notice.js";
 import { status } from "../../widgets/status.js";
 import { pagedTable } from "../../widgets/table.js";
+import { outcome } from "../evaluations.js";
 import { jobURL } from "./requests.js";
 
 /** @typedef {Record<string, any>} Row */
@@ -44,12 +45,6 @@ export function allocationsSection({ page, key, section, follow }) {
 export function evaluationsSection({ key, follow }) {
   const evals = follow(jobURL(key, "/evaluations"));
   const table = pagedTable();
-
-  /** @param {Row} evaluation */
-  function outcome({ FailedTGAllocs, StatusDescription }) {
-    const groups = Object.keys(FailedTGAllocs ?? {});
-    return groups.length ? `Could not place ${groups.join(", ")}` : StatusDescription;
-  }
 
   return () => loaded(evals, (/** @type {Row[]} */ rows) => h("section.card", table({
     label: "Evaluations", empty: "No evaluations.", key: (row) => row.ID, rows: rows.toSorted((a, b) => b.CreateIndex - a.CreateIndex),

@@ -9,7 +9,7 @@ import { ago, card, facts, pairs } from "../../widgets/layout.js";
 import { loaded } from "../../widgets/notice.js";
 import { table } from "../../widgets/table.js";
 import { scale } from "./actions.js";
-import { Cursor } from "./cursor.js";
+import { Cursor } from "../../widgets/cursor.js";
 import { deploymentCard } from "./deployments.js";
 import { explanation } from "./explanation.js";
 import { isParent, jobURL, launchesURL } from "./requests.js";

@@ -1,6 +1,7 @@
 // The API's addresses for jobs.
 
 import { path, withQuery } from "../../core/api.js";
+import { literal, searchFor } from "../../core/filter.js";
 
 /** @typedef {{ID: string, Namespace: string}} JobKey */
 /** @typedef {JobKey & Record<string, any>} Job as the API gives it */
@@ -19,14 +20,10 @@ export const registerURL = (namespace) => withQuery("/v1/jobs", { namespace });
 /** @param {Record<string, any>} params */
 export const statusesURL = (params) => withQuery("/v1/jobs/statuses", { standing: true, ...params });
 
-/** Writes text as a regular expression of codes, so that nothing in it can mean anything to a filter. @param {string} text */
-const literal = (text) => text.replace(/[^a-z0-9]/giu, (char) => `\\x{${char.codePointAt(0)?.toString(16)}}`);
-
 /** @param {{search: string, states: string[], type: string}} wanted */
 export function jobFilter({ search, states, type }) {
-  const words = search.split(/\s+/).filter(Boolean).map((word) => `\`(?i)${literal(word)}\``);
   return [
-    ...words.map((word) => `(Name matches ${word} or NamespacedID.ID matches ${word})`),
+    ...searchFor(search, ["Name", "NamespacedID.ID"]),
     type && `Type matches \`^${literal(type)}$\``,
     states.length > 0 && `Standing.State matches \`^(${states.map(literal).join("|")})$\``,
   ].filter(Boolean).join(" and ");

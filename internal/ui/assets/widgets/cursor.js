@@ -1,6 +1,6 @@
 // A place in a list that the server pages.
 
-import { pager } from "../../widgets/table.js";
+import { pager } from "./table.js";
 
 export const pageSize = 50;
 
@@ -17,7 +17,7 @@ export class Cursor {
     this.#tokens = [];
   }
 
-  /** @param {import("../../core/live.js").Source} source */
+  /** @param {import("../core/live.js").Source} source */
   pager(source) {
     const next = () => source.pending || this.#tokens.push(source.nextToken);
     return pager(`Page ${this.#tokens.length + 1}`, this.#tokens.length > 0 && (() => this.#tokens.pop()), source.nextToken !== "" && next);
