@@ -2,7 +2,7 @@
 
 import { path, withQuery } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { searchFor } from "../core/filter.js";
+import { isOneOf, searchFor } from "../core/filter.js";
 import { plural, shortID } from "../core/format.js";
 import { links } from "../core/links.js";
 import { Cursor } from "../widgets/cursor.js";
@@ -60,10 +60,10 @@ function details(e, close) {
 export function evaluationsPage(page) {
   page.title = "Evaluations";
   const cursor = new Cursor();
-  const evaluations = page.live(() => withQuery("/v1/evaluations", {
-    namespace: page.query("namespace") || "*", status: page.query("status"), reverse: true,
-    filter: searchFor(page.query("search"), ["ID", "JobID"]).join(" and "), ...cursor.params,
-  }));
+  const filter = () => [...searchFor(page.query("search"), ["ID", "JobID"]), page.query("status") && isOneOf("Status", [page.query("status")])]
+    .filter(Boolean).join(" and ");
+  const evaluations = page.live(() =>
+    withQuery("/v1/evaluations", { namespace: page.query("namespace") || "*", reverse: true, filter: filter(), ...cursor.params }));
   const current = page.live(() => page.query("currentEval") && path`/v1/evaluation/${page.query("currentEval")}`);
   const namespaces = namespaceFilter(page);
   /** @param {string} currentEval */
