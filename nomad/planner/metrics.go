@@ -30,15 +30,15 @@ func (p *Planner) timed(ctx context.Context, turn evalqueue.Turn) *model.Evaluat
 }
 
 // submit commits a plan. There is no queue before that, so Nomad's three timers measure the same.
-func (p *Planner) submit(ctx context.Context, plan *model.Plan) (state.PlanApplied, error) {
+func (p *Planner) submit(ctx context.Context, plan *model.Plan) (state.PlanApplied, uint64, error) {
 	p.submitting.Add(1)
 	defer p.submitting.Add(-1)
 	began := time.Now()
-	applied, _, err := state.Commit(ctx, p.Log, state.NewApplyPlan(plan))
+	applied, index, err := state.Commit(ctx, p.Log, state.NewApplyPlan(plan))
 	for _, name := range [...]string{"nomad.worker.submit_plan", "nomad.plan.submit", "nomad.plan.apply"} {
 		telemetry.Since(name, began, nil)
 	}
-	return applied, err
+	return applied, index, err
 }
 
 // Report gives the gauges of the evaluations and plans that are under way.

@@ -147,7 +147,7 @@ func (p *Planner) schedule(ctx context.Context, id string) (*model.Evaluation, e
 		if blocked != nil && changesNothing(plan, now) {
 			return blocked, nil
 		}
-		applied, err := p.submit(ctx, plan)
+		applied, err := p.store(ctx, plan, eval)
 		switch {
 		case err != nil:
 			return nil, err

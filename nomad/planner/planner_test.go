@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-hclog"
+	"github.com/shoenig/test"
 	"github.com/shoenig/test/must"
 
 	"github.com/drover-sched/drover/internal/model"
@@ -87,4 +88,52 @@ func TestABlockedEvaluationThatStaysBlockedWritesNothing(t *testing.T) {
 		plan(t, w, w, time.Minute)
 		must.Eq(t, index, w.Read().Index())
 	})
+}
+
+// meddlingLog acts after each entry.
+type meddlingLog struct {
+	state.Log
+	after func()
+}
+
+func (l meddlingLog) Append(ctx context.Context, entry []byte) (state.Outcome, error) {
+	defer l.after()
+	return l.Log.Append(ctx, entry)
+}
+
+func TestALargePlanIsStoredInPiecesAndEndsItsEvaluationLast(t *testing.T) {
+	for _, refuseSome := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			w, job := statetest.New(t), modeltest.BatchJob()
+			group := job.TaskGroups[0]
+			group.Count, group.EphemeralDisk.SizeMB = 2*pieceSize+1, 1
+			group.Tasks[0].Resources.CPU, group.Tasks[0].Resources.MemoryMB = 1, 1
+			w.AddNode()
+			w.AddNode()
+			evalID := statetest.Do(w, state.RegisterJob{Job: job}).EvalID
+
+			var stored []int
+			plan(t, w, meddlingLog{w, func() {
+				allocs := slices.Collect(w.Read().JobAllocs(job.Key()))
+				eval, _ := w.Read().Eval(evalID)
+				test.Eq(t, len(allocs) == group.Count, eval.Terminal())
+				if stored = append(stored, len(allocs)); refuseSome && len(stored) == 1 {
+					statetest.Do(w, state.SetEligibility{NodeID: allocs[0].NodeID, Eligibility: model.Ineligible})
+					w.AddNode()
+				}
+			}}, time.Minute)
+
+			if refuseSome {
+				must.Less(t, 2*pieceSize, stored[1])
+				must.Eq(t, group.Count, stored[len(stored)-1])
+			} else {
+				must.Eq(t, []int{pieceSize, 2 * pieceSize, group.Count}, stored)
+			}
+			names := map[string]bool{}
+			for alloc := range w.Read().JobAllocs(job.Key()) {
+				names[alloc.Name] = true
+			}
+			must.MapLen(t, group.Count, names)
+		})
+	}
 }
