@@ -12,7 +12,7 @@ var (
 	allocTable = newTable("allocs", func(a *model.Allocation) key { return keyOf(a.ID) }, allocsByAge, allocsByJob, allocsByNode).
 			encodedBy(saveAlloc, loadAlloc)
 
-	allocsByAge  = newIndex(func(a *model.Allocation) key { return allocBirth(a).key() })
+	allocsByAge  = newIndirectIndex(func(a *model.Allocation) key { return allocBirth(a).key() })
 	allocsByNode = newIndex(func(a *model.Allocation) key { return keyOf(a.NodeID) })
 	allocsByJob  = newIndex(func(a *model.Allocation) key {
 		return jobKey(a.JobKey()).flag(a.Terminal()).flag(a.AwaitsReplacement()).number(a.Job.JobModifyIndex)

@@ -11,8 +11,8 @@ import (
 
 var (
 	deploymentTable  = newTable("deployments", func(d *model.Deployment) key { return keyOf(d.ID) }, deploymentsByAge, deploymentsByJob)
-	deploymentsByAge = newIndex(func(d *model.Deployment) key { return deploymentBirth(d).key() })
-	deploymentsByJob = newIndex(func(d *model.Deployment) key { return jobKey(d.JobKey()).number(d.CreateIndex) })
+	deploymentsByAge = newIndirectIndex(func(d *model.Deployment) key { return deploymentBirth(d).key() })
+	deploymentsByJob = newIndirectIndex(func(d *model.Deployment) key { return jobKey(d.JobKey()).number(d.CreateIndex) })
 )
 
 func deploymentBirth(d *model.Deployment) birth {

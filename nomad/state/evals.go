@@ -9,7 +9,7 @@ import (
 
 var (
 	evalTable  = newTable("evals", func(e *model.Evaluation) key { return keyOf(e.ID) }, evalsByAge, evalsByJob)
-	evalsByAge = newIndex(func(e *model.Evaluation) key { return evalBirth(e).key() })
+	evalsByAge = newIndirectIndex(func(e *model.Evaluation) key { return evalBirth(e).key() })
 	evalsByJob = newIndex(func(e *model.Evaluation) key { return jobKey(e.JobKey()).flag(e.Terminal()) })
 )
 

@@ -44,7 +44,7 @@ func (r *Reader) JobKeys() []model.NamespacedID {
 	for job := range r.Jobs() {
 		add(job.Key())
 	}
-	for eval := range r.Evals() {
+	for eval := range evalsByJob.scan(r, keyOf()) {
 		add(eval.JobKey())
 	}
 	for alloc := range allocsByJob.scan(r, keyOf()) {

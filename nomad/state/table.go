@@ -84,7 +84,10 @@ type index[T any] struct {
 	number ordered.Index
 	// unique is set for a table's IDs. In any other index the ID follows the key, and orders the rows that share one.
 	unique bool
-	keyOf  func(*T) key
+	// indirect is set if the index holds IDs, which lead to the rows in primary.
+	indirect bool
+	primary  ordered.Index
+	keyOf    func(*T) key
 }
 
 // indexes counts those of all tables.
@@ -104,12 +107,18 @@ func newTable[T any](name string, id func(*T) key, others ...*index[T]) *table[T
 	t := &table[T]{index: index[T]{unique: true, keyOf: id}, others: others}
 	for _, ix := range append([]*index[T]{&t.index}, others...) {
 		ix.table, ix.number = name, indexes
+		ix.primary = t.number
 		indexes++
 	}
 	return t
 }
 
 func newIndex[T any](keyOf func(*T) key) *index[T] { return &index[T]{keyOf: keyOf} }
+
+// newIndirectIndex trades a lookup for each row that is scanned against a write for each that changes. It is only for scans.
+func newIndirectIndex[T any](keyOf func(*T) key) *index[T] {
+	return &index[T]{keyOf: keyOf, indirect: true}
+}
 
 func (t *table[T]) name() string          { return t.table }
 func (t *table[T]) rowType() reflect.Type { return reflect.TypeFor[T]() }
@@ -139,7 +148,14 @@ func (ix *index[T]) scanFrom(r *Reader, prefix, from key, reverse bool) iter.Seq
 		from = nil
 	}
 	return func(yield func(*T) bool) {
+		var find func(id string) any
+		if ix.indirect {
+			find = r.view.Getter(ix.primary)
+		}
 		for row := range walk(ix.number, ix.note(r, prefix), string(from)) {
+			if ix.indirect {
+				row = find(row.(string))
+			}
 			if !yield(row.(*T)) {
 				return
 			}
@@ -183,11 +199,20 @@ func (t *table[T]) reindex(tx *Txn, id string, c Change[T]) {
 		if c.New != nil {
 			is = ix.keyOf(c.New)
 		}
-		if was != nil && (is == nil || !bytes.Equal(was, is)) {
+		stays := was != nil && is != nil && bytes.Equal(was, is)
+		if was != nil && !stays {
 			tx.view.Delete(ix.number, string(was)+id)
 		}
-		if is != nil {
-			tx.view.Put(ix.number, string(is)+id, c.New)
+		if is == nil {
+			continue
+		}
+		switch at := string(is) + id; {
+		case !ix.indirect:
+			tx.view.Put(ix.number, at, c.New)
+		case stays:
+			tx.view.Touch(ix.number, at)
+		default:
+			tx.view.Put(ix.number, at, at[len(is):])
 		}
 	}
 }

@@ -94,6 +94,15 @@ func (v *View) Get(index Index, key string) any {
 	return found.row
 }
 
+// Getter returns a Get that does not see what is written meanwhile.
+func (v *View) Getter(index Index) func(key string) any {
+	t := v.frozen(index)
+	return func(key string) any {
+		found, _ := t.Get(entry{key: key})
+		return found.row
+	}
+}
+
 // First returns the first row whose key has that prefix, or nil.
 func (v *View) First(index Index, prefix string) (row any) {
 	v.trees[index].AscendGreaterOrEqual(entry{key: prefix}, func(e entry) bool {
@@ -170,6 +179,9 @@ func (v *View) Put(index Index, key string, row any) any {
 	old, _ := v.writable(place{index, key}).ReplaceOrInsert(entry{key, row})
 	return old.row
 }
+
+// Touch wakes those who wait for a key, as a Put of the same row would.
+func (v *View) Touch(index Index, key string) { v.written = append(v.written, place{index, key}) }
 
 // Delete removes a row, and returns it, or nil.
 func (v *View) Delete(index Index, key string) any {
