@@ -32,7 +32,8 @@ func (s *Server) Call(ctx context.Context, d *op.Decl, req op.Request, reply any
 	if err == nil && direct {
 		s.nodes.learn(ctx, d, req, began)
 		// A client leaves a server that is slow to show the list which a heartbeat has announced.
-		if d == op.Heartbeat.Decl && s.pacer.Waiting() > 0 {
+		// If the server has that list and is only busy, that would make it busier.
+		if d == op.Heartbeat.Decl && s.hasList(req.(*op.HeartbeatRequest).NodeID, reply.(*op.NodeUpdateReply).AllocsIndex) {
 			reply.(*op.NodeUpdateReply).AllocsIndex = 0
 		}
 	}

@@ -34,6 +34,10 @@ func (s *Server) registerNode(ctx context.Context, req *op.NodeRegisterRequest) 
 	if node.IdentitySigningKeyID = ""; known {
 		node.IdentitySigningKeyID = old.IdentitySigningKeyID
 	}
+	// The node is alive, even if it gives up before the write below is done, and so never gets to its heartbeat.
+	if t := s.leader.get().term; t != nil && known && old.SecretID == node.SecretID {
+		t.heartbeats.Heard(node.ID)
+	}
 	identity, keyID, err := s.nodeIdentity(ctx, node, false)
 	if err != nil {
 		return nil, err
@@ -131,6 +135,10 @@ func listIndex(now *state.Reader, nodeID string) uint64 {
 	return max(now.NodeAllocsIndex(nodeID), now.RestoreIndex())
 }
 
+func (s *Server) hasList(nodeID string, index uint64) bool {
+	return s.store.Read().NodeAllocsIndex(nodeID) >= index
+}
+
 func checkNodeSecret(now *state.Reader, req *op.NodeRequest) error {
 	switch node, ok := now.Node(req.NodeID); {
 	case !ok:
@@ -196,7 +204,12 @@ func (s *Server) reportAllocs(ctx context.Context, req *op.AllocReportRequest) (
 		}
 		reports[i] = report
 	}
-	return commit(ctx, s, state.ReportAllocs{NodeID: principalOf(ctx).nodeID, Reports: reports})
+	now := s.store.Read()
+	cmd, needed := state.ReportAllocs{NodeID: principalOf(ctx).nodeID, Reports: reports}.Needed(now)
+	if !needed {
+		return &op.WriteMeta{Index: now.Index()}, nil
+	}
+	return commit(ctx, s, cmd)
 }
 
 func (s *Server) emitNodeEvents(ctx context.Context, req *op.NodeEventsRequest) (*op.WriteMeta, error) {

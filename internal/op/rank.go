@@ -16,18 +16,25 @@ const (
 	// OfNodes are the calls by which nodes keep in step. They queue apart, and are
 	// never refused: each node makes few at a time, so the fleet's size bounds them.
 	OfNodes
+	// Joining is like OfNodes, in a queue of its own: a node does not heartbeat until it has registered.
+	Joining
 	// Vital calls keep nodes, locks and the quorum alive. They are brief, and wait behind no others.
 	Vital
 )
+
+// Refusable reports whether a call may fail with Busy.
+func (r Rank) Refusable() bool { return r == Ordinary || r == NewWork }
 
 // Rank returns the operation's rank.
 func (d *Decl) Rank() Rank {
 	switch d {
 	case RegisterJob.Decl, DispatchJob.Decl, ForcePeriodic.Decl:
 		return NewWork
-	case RegisterNode.Decl, WatchAllocs.Decl, FetchAllocs.Decl, ReportAllocs.Decl, EmitNodeEvents.Decl,
+	case WatchAllocs.Decl, FetchAllocs.Decl, ReportAllocs.Decl, EmitNodeEvents.Decl,
 		SignIdentities.Decl, RegisterServices.Decl, DeleteService.Decl:
 		return OfNodes
+	case RegisterNode.Decl:
+		return Joining
 	case Heartbeat.Decl, RenewLock.Decl, Ping.Decl, GetRaftStats.Decl:
 		return Vital
 	}

@@ -41,7 +41,7 @@ type NodeUpdateReply struct {
 	Servers               []*ServerInfo
 	SchedulingEligibility model.Eligibility
 	SignedIdentity        *model.Credential // nil unless one was issued
-	// AllocsIndex is the index of the node's allocation list on the leader. Nomad has no such field.
+	// AllocsIndex is the index of the node's allocation list on the leader, if the server that was asked is behind it. Nomad has no such field.
 	AllocsIndex uint64 `codec:",omitempty" json:"-"`
 	// Description is a checksum of the node as it is registered. Nomad has no such field.
 	Description uint32 `codec:",omitempty" json:"-"`

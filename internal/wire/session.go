@@ -25,6 +25,7 @@ const (
 	// has those of nodes take turns, and leaves the rest for heartbeats.
 	maxOrdinaryStreams = maxServedStreams - 2*maxNodeCalls
 	maxNodeCalls       = 1024
+	maxJoinCalls       = 256
 )
 
 // ErrNotSent marks a call that failed before any of it left this process, and so can be repeated.
@@ -46,8 +47,8 @@ type Session struct {
 	toClient bool          // the other end dialled, so operations go by their node names
 	idle     chan *channel // unary streams between calls
 
-	opening   atomic.Int64  // streams that yamux does not count yet
-	nodeCalls chan struct{} // a semaphore
+	opening atomic.Int64              // streams that yamux does not count yet
+	turns   map[op.Rank]chan struct{} // semaphores
 
 	// served ends when serve returns.
 	served    context.Context
@@ -69,7 +70,8 @@ func newSession(conn net.Conn, dialled bool, logger hclog.Logger) (*Session, err
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{mux: mux, toClient: !dialled, idle: make(chan *channel, maxIdleStreams), nodeCalls: make(chan struct{}, maxNodeCalls)}
+	s := &Session{mux: mux, toClient: !dialled, idle: make(chan *channel, maxIdleStreams)}
+	s.turns = map[op.Rank]chan struct{}{op.OfNodes: make(chan struct{}, maxNodeCalls), op.Joining: make(chan struct{}, maxJoinCalls)}
 	s.served, s.endServed = context.WithCancel(context.Background())
 	return s, nil
 }
@@ -124,10 +126,10 @@ func (s *Session) Call(ctx context.Context, d *op.Decl, req op.Request, reply an
 	if err != nil {
 		return err
 	}
-	if d.Rank() == op.OfNodes && !mayBlock(req) {
+	if turns := s.turns[d.Rank()]; turns != nil && !mayBlock(req) {
 		select {
-		case s.nodeCalls <- struct{}{}:
-			defer func() { <-s.nodeCalls }()
+		case turns <- struct{}{}:
+			defer func() { <-turns }()
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
@@ -238,7 +240,7 @@ func (s *Session) openStream(ctx context.Context, p protocol, rank op.Rank) (*ch
 	}
 	streams := int(s.opening.Add(1)) + s.mux.NumStreams()
 	defer s.opening.Add(-1)
-	if streams > maxOrdinaryStreams && rank != op.OfNodes && rank != op.Vital {
+	if streams > maxOrdinaryStreams && rank.Refusable() {
 		return nil, op.Busy("%d calls are under way on the connection to %s", maxOrdinaryStreams, s.mux.RemoteAddr())
 	}
 	stream, err := s.mux.Open()

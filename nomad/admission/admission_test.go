@@ -58,7 +58,7 @@ func TestWhoIsRefused(t *testing.T) {
 				synctest.Wait()
 
 				var refused []op.Rank
-				for _, rank := range []op.Rank{op.Ordinary, op.NewWork, op.OfNodes, op.Vital} {
+				for _, rank := range []op.Rank{op.Ordinary, op.NewWork, op.OfNodes, op.Joining, op.Vital} {
 					called := false
 					err := g.Pass(t.Context(), rank, func() int { return c.backlog }, func(context.Context) error { called = true; return nil })
 					if must.Eq(t, called, err == nil); err != nil {
@@ -83,17 +83,18 @@ func TestAFullLaneHoldsUpNoOther(t *testing.T) {
 		defer close(log.open)
 		g := NewGate(DefaultLimits(), log, ProcessMemory)
 		ctx, hangUp := context.WithCancel(t.Context())
-		flood := func(rank op.Rank) int64 {
+		flood := func(rank op.Rank, size int) int64 {
 			before := log.entries.Load()
 			for range 3 * laneWidth {
-				go write(ctx, g, rank, 1, 0)
+				go write(ctx, g, rank, size, 0)
 			}
 			synctest.Wait()
 			return log.entries.Load() - before
 		}
-		must.Eq(t, laneWidth, flood(op.Ordinary))
-		must.Eq(t, laneWidth, flood(op.OfNodes))
-		must.Eq(t, 3*laneWidth, flood(op.Vital))
+		must.Eq(t, laneWidth, flood(op.Ordinary, 1))
+		must.Eq(t, laneWidth/8, flood(op.OfNodes, 7<<10))
+		must.Eq(t, 1, flood(op.Joining, laneWidth<<11))
+		must.Eq(t, 3*laneWidth, flood(op.Vital, 1))
 
 		hangUp()
 		synctest.Wait()

@@ -6,13 +6,15 @@ import (
 	"context"
 	"sync/atomic"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/drover-sched/drover/internal/op"
 	"github.com/drover-sched/drover/internal/telemetry"
 	"github.com/drover-sched/drover/nomad/state"
 )
 
-// laneWidth is how many entries of one lane may be in Raft at once. It fills Raft's batches,
-// and is all that the leader's own entries, such as plans, can find ahead of them.
+// laneWidth is how much one lane may have in Raft at once, counting each entry's size in whole KiB.
+// It fills Raft's batches, and is all that other lanes and the leader's own entries can find ahead of them.
 const laneWidth = 128
 
 // Limits say when users' writes are refused.
@@ -27,14 +29,14 @@ func DefaultLimits() Limits { return Limits{Writes: 16_384, Bytes: 256 << 20, Jo
 
 // Gate stands before the writes that a leader is asked for. It is a state.Log.
 type Gate struct {
-	limits       Limits
-	log          state.Log
-	memory       func() Memory
-	users, nodes lane
+	limits                Limits
+	log                   state.Log
+	memory                func() Memory
+	users, nodes, joining lane
 }
 
 type lane struct {
-	inRaft       chan struct{} // a semaphore, whose waiters go in order
+	inRaft       *semaphore.Weighted
 	calls, bytes atomic.Int64
 }
 
@@ -43,19 +45,25 @@ type laneKey struct{}
 // NewGate returns a gate before log.
 func NewGate(limits Limits, log state.Log, memory func() Memory) *Gate {
 	g := &Gate{limits: limits, log: log, memory: memory}
-	g.users.inRaft, g.nodes.inRaft = make(chan struct{}, laneWidth), make(chan struct{}, laneWidth)
+	for _, l := range []*lane{&g.users, &g.nodes, &g.joining} {
+		l.inRaft = semaphore.NewWeighted(laneWidth)
+	}
 	return g
 }
 
 // Pass makes a call, unless it must be refused with op.Busy. Nothing refuses it later, so none is left half done.
 // The backlog counts the jobs that wait for the scheduler.
 func (g *Gate) Pass(ctx context.Context, rank op.Rank, backlog func() int, call func(context.Context) error) error {
-	if rank == op.Vital {
-		return call(ctx)
-	}
-	l := &g.users
-	if rank == op.OfNodes {
+	var l *lane
+	switch rank {
+	case op.Ordinary, op.NewWork:
+		l = &g.users
+	case op.OfNodes:
 		l = &g.nodes
+	case op.Joining:
+		l = &g.joining
+	case op.Vital:
+		return call(ctx)
 	}
 	calls := l.calls.Add(1)
 	defer l.calls.Add(-1)
@@ -68,7 +76,7 @@ func (g *Gate) Pass(ctx context.Context, rank op.Rank, backlog func() int, call 
 
 func (g *Gate) refusal(rank op.Rank, calls int, backlog func() int) (cause string, _ error) {
 	switch {
-	case rank == op.OfNodes:
+	case !rank.Refusable():
 		return "", nil
 	case calls > g.limits.Writes:
 		return "writes", op.Busy("%d writes are under way", g.limits.Writes)
@@ -93,17 +101,16 @@ func (g *Gate) Append(ctx context.Context, entry []byte) (state.Outcome, error) 
 	}
 	l.bytes.Add(int64(len(entry)))
 	defer l.bytes.Add(-int64(len(entry)))
-	select {
-	case l.inRaft <- struct{}{}:
-		defer func() { <-l.inRaft }()
-		return g.log.Append(ctx, entry)
-	case <-ctx.Done():
+	weight := min(1+int64(len(entry))>>10, laneWidth)
+	if l.inRaft.Acquire(ctx, weight) != nil {
 		return state.Outcome{}, context.Cause(ctx)
 	}
+	defer l.inRaft.Release(weight)
+	return g.log.Append(ctx, entry)
 }
 
 // Report gives the gauges of the writes that are under way.
 func (g *Gate) Report(r *telemetry.Report) {
 	telemetry.Gauge(r, "nomad.admission.writes", g.users.calls.Load(), telemetry.Labels{}.With("from", "users"))
-	telemetry.Gauge(r, "nomad.admission.writes", g.nodes.calls.Load(), telemetry.Labels{}.With("from", "nodes"))
+	telemetry.Gauge(r, "nomad.admission.writes", g.nodes.calls.Load()+g.joining.calls.Load(), telemetry.Labels{}.With("from", "nodes"))
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/drover-sched/drover/internal/deep"
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/op"
 )
@@ -49,6 +50,31 @@ func (c ReportAllocs) apply(tx *Txn) (Done, error) {
 	return Done{}, nil
 }
 
+// Needed returns the command without the reports that only repeat what is stored, as all do after
+// a node has reconnected, and whether there is anything left for it to do or to refuse.
+func (c ReportAllocs) Needed(r *Reader) (ReportAllocs, bool) {
+	if node, ok := r.Node(c.NodeID); !ok || node.Status != model.NodeReady {
+		return c, true
+	}
+	c.Reports = slices.DeleteFunc(slices.Clone(c.Reports), func(report *model.Allocation) bool {
+		stored, ok := r.Alloc(report.ID)
+		return ok && stored.NodeID == c.NodeID && repeats(report, stored)
+	})
+	return c, len(c.Reports) > 0
+}
+
+func repeats(report, stored *model.Allocation) bool {
+	return report.ClientStatus == stored.ClientStatus && stored.ClientStatus != model.ClientUnknown &&
+		report.ClientDescription == stored.ClientDescription && !bringsVerdict(report, stored) &&
+		deep.Equal(report.TaskStates, stored.TaskStates) && deep.Equal(report.NetworkStatus, stored.NetworkStatus)
+}
+
+// bringsVerdict ignores one that is no newer than the stored one: it was given for an earlier deployment, or is a repeat.
+func bringsVerdict(report, stored *model.Allocation) bool {
+	verdict, health := report.DeploymentStatus, stored.DeploymentStatus
+	return verdict.HasVerdict() && (health == nil || health.Timestamp.IsZero() || verdict.Timestamp.After(health.Timestamp))
+}
+
 // overtaken reports whether a later report has been stored, as when this one was held up on a
 // connection that its client has left. The client would not repeat the later one. It goes by
 // the order of the events and not by their times, since a client's clock may be set back.
@@ -75,14 +101,10 @@ func (tx *Txn) withReport(old, report *model.Allocation) *model.Allocation {
 		alloc.FollowupEvalID = ""
 	}
 
-	var health model.AllocDeploymentStatus
-	if old.DeploymentStatus != nil {
-		health = *old.DeploymentStatus
-	}
-	// A verdict that is no newer than the stored one was given for an earlier deployment, or is a repeat.
-	if verdict := report.DeploymentStatus; verdict.HasVerdict() && (health.Timestamp.IsZero() || verdict.Timestamp.After(health.Timestamp)) {
-		health.Healthy, health.Timestamp, health.ModifyIndex = verdict.Healthy, verdict.Timestamp, tx.index
-		alloc.DeploymentStatus = &health
+	if verdict := report.DeploymentStatus; bringsVerdict(report, old) {
+		alloc.DeploymentStatus = &model.AllocDeploymentStatus{
+			Healthy: verdict.Healthy, Timestamp: verdict.Timestamp, Canary: old.DeploymentStatus.IsCanary(), ModifyIndex: tx.index,
+		}
 	}
 	return &alloc
 }
