@@ -31,34 +31,35 @@ function taken({ AllocatedResources: given }, resource) {
   return sums.always + Math.max(sums.before, sums.main, sums.after);
 }
 
-/** Lists the jobs of the live allocations, the largest first. @param {Allocation[]} allocs @param {Resource} resource */
-function shares(allocs, resource) {
+/** Lists the jobs of the live allocations, with what they take of each resource. The most memory comes first. @param {Allocation[]} allocs */
+function tenantsOf(allocs) {
   return [...Map.groupBy(allocs.filter(isLive), (a) => `${a.JobID}@${a.Namespace}`)]
-    .map(([key, own]) => ({ key, job: own[0].JobID, namespace: own[0].Namespace, amount: own.reduce((sum, a) => sum + taken(a, resource), 0) }))
-    .sort((a, b) => b.amount - a.amount || a.key.localeCompare(b.key));
+    .map(([key, own]) => ({
+      key, job: own[0].JobID, namespace: own[0].Namespace, amounts: resources.map((resource) => own.reduce((sum, a) => sum + taken(a, resource), 0)),
+    }))
+    .sort((a, b) => b.amounts[0] - a.amounts[0] || a.key.localeCompare(b.key));
 }
 
-/** A job has the same colour on every node. @param {string} key */
-const hueOf = (key) => [...key].reduce((hue, char) => (hue * 31 + char.charCodeAt(0) * 47) % 360, 0);
+/** The golden angle keeps neighbours apart, however many there are. @param {number} rank */
+const hueOf = (rank) => (230 + rank * 137.5) % 360;
 
 /** Draws a bar for each resource, and names the jobs in them. @param {Node} node @param {Allocation[]} allocs @param {number} named bounds that list */
 export function capacity(node, allocs, named) {
-  const byMemory = shares(allocs, resources[0]);
+  const tenants = tenantsOf(allocs);
   return h("div.capacity",
-    resources.map((resource) => {
+    resources.map((resource, i) => {
       const total = resource.of(node.NodeResources) - resource.of(node.ReservedResources);
-      const parts = shares(allocs, resource);
-      const used = parts.reduce((sum, { amount }) => sum + amount, 0);
+      const used = tenants.reduce((sum, { amounts }) => sum + amounts[i], 0);
       return h("div.resource",
         h("div.amounts", h("span", resource.name), h("span.muted", `${resource.show(used)} of ${resource.show(total)}`)),
-        h("div.fill", { "aria-hidden": true }, parts.map(({ key, job, amount }) =>
-          h("span", { key, title: `${job}: ${resource.show(amount)}`, style: { width: `${(100 * amount) / total}%`, "--hue": hueOf(key) } }))),
+        h("div.fill", { "aria-hidden": true }, tenants.map(({ key, job, amounts }, rank) =>
+          h("span", { key, title: `${job}: ${resource.show(amounts[i])}`, style: { width: `${(100 * amounts[i]) / total}%`, "--hue": hueOf(rank) } }))),
       );
     }),
     h("ul.tenants",
-      byMemory.slice(0, named).map(({ key, job, namespace, amount }) =>
-        h("li", { key, style: { "--hue": hueOf(key) } }, h("a", { href: links.job(job, namespace) }, job), " ", h("span.muted", mebibytes(amount)))),
-      byMemory.length > named && h("li.more.muted", `and ${byMemory.length - named} more`),
+      tenants.slice(0, named).map(({ key, job, namespace, amounts }, rank) =>
+        h("li", { key, style: { "--hue": hueOf(rank) } }, h("a", { href: links.job(job, namespace) }, job), " ", h("span.muted", mebibytes(amounts[0])))),
+      tenants.length > named && h("li.more.muted", `and ${tenants.length - named} more`),
     ),
   );
 }
