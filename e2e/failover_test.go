@@ -1,10 +1,15 @@
 package e2e
 
 import (
+	"bytes"
+	"os"
+	"path/filepath"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/hashicorp/nomad/api"
+	"github.com/shoenig/test"
 	"github.com/shoenig/test/must"
 
 	"github.com/drover-sched/drover/e2e/harness"
@@ -30,6 +35,41 @@ func TestHeldWorkStaysDownUnderANewLeaderUntilAsked(t *testing.T) {
 	j.expectStarts(1)
 	j.force()
 	j.expectRevived()
+}
+
+// For up to half a second a leader cannot tell that it has lost its peers, who may have a new one.
+func TestALeaderWithoutItsPeersAnswersNothingFromMemory(t *testing.T) {
+	t.Parallel()
+	harness.DroverOnly(t)
+	c := harness.StartCluster(t, 3, 0, briskAutopilot)
+	waitForVoters(t, c.Servers...)
+	leader := c.Leader()
+	leader.Run("operator", "snapshot", "save", "empty.snap")
+	archive, err := os.ReadFile(filepath.Join(leader.Dir, "empty.snap"))
+	must.NoError(t, err)
+	variables := leader.API.Variables()
+	lock, _, err := variables.AcquireLock(&api.Variable{Path: "lock", Lock: &api.VariableLock{TTL: "1h", LockDelay: "1s"}}, nil)
+	must.NoError(t, err)
+
+	for _, server := range c.Servers {
+		if server != leader {
+			server.Pause()
+		}
+	}
+	var calls sync.WaitGroup
+	for name, call := range map[string]func() error{
+		"a read":    func() error { _, _, err := variables.Read("lock", nil); return err },
+		"a renewal": func() error { _, _, err := variables.RenewLock(lock, nil); return err },
+		"a restore": func() error {
+			_, err := leader.API.Operator().SnapshotRestore(bytes.NewReader(archive), nil)
+			return err
+		},
+	} {
+		calls.Go(func() { test.Error(t, call(), test.Sprint(name)) })
+	}
+	calls.Wait()
+	_, _, err = variables.Read("lock", &api.QueryOptions{AllowStale: true})
+	must.NoError(t, err)
 }
 
 func TestANewLeaderFinishesADrain(t *testing.T) {

@@ -120,7 +120,14 @@ func (s *Server) toLeader(ctx context.Context, d *op.Decl, head *op.Envelope, he
 		leader, began, err := s.leader.get(), time.Now(), op.ErrNoLeader
 		switch {
 		case leader.term != nil:
-			err = leader.during(ctx, 0, here)
+			err = leader.during(ctx, 0, func(ctx context.Context) error {
+				if d.Answerer == op.Reader { // a write proves the lead by its commit
+					if err := s.confirmLead(ctx); err != nil {
+						return err
+					}
+				}
+				return here(ctx)
+			})
 		case leader.addr != "" && relayed:
 			return op.ErrNoLeader // the sender's view is out of date, and it tries again
 		case leader.addr != "":

@@ -25,6 +25,7 @@ const takeOverPause = 250 * time.Millisecond
 
 // term is what exists only while this server leads. A restored snapshot starts a new one.
 type term struct {
+	number     uint64 // Raft's
 	heartbeats *heartbeat.Tracker
 	locks      *locks.Keeper
 	planner    *planner.Planner
@@ -89,6 +90,7 @@ func (s *Server) lead(ctx context.Context) {
 	}
 
 	t, duties := s.startTerm()
+	t.number = raftTerm
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	for _, duty := range duties {
@@ -140,6 +142,15 @@ func (s *Server) currentTerm() (*term, error) {
 		return t, nil
 	}
 	return nil, op.ErrNoLeader
+}
+
+// confirmLead precedes what a leader answers from its own memory. One that was frozen or cut off may have been replaced, and not know it.
+func (s *Server) confirmLead(ctx context.Context) error {
+	t, err := s.currentTerm()
+	if err != nil {
+		return err
+	}
+	return s.consensus.Confirm(ctx, t.number)
 }
 
 // backlog counts the jobs that wait for this server to schedule them.

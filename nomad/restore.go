@@ -64,9 +64,13 @@ func (s *Server) restoreSnapshot(ctx context.Context, archive io.Reader, turn sy
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
+	// Raft replaces the leader's own state before it asks any other server.
+	if err := s.confirmLead(ctx); err != nil {
+		return nil, restoreRefused(err)
+	}
 	index := max(s.consensus.LastIndex(), savedIndex) + restoreGap
 	if err := s.install(spool, index); err != nil {
-		return nil, fmt.Errorf("failed to restore from snapshot: %w", err)
+		return nil, fmt.Errorf("failed to restore from snapshot, and the servers may differ until a restore succeeds: %w", err)
 	}
 	s.logger.Info("restored a snapshot", "id", meta.ID, "saved_at_index", meta.Index, "index", index)
 	return &op.SnapshotReply{QueryMeta: op.QueryMeta{Index: index, KnownLeader: true}}, nil

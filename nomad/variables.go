@@ -167,6 +167,9 @@ func (s *Server) renewLock(ctx context.Context, req *op.LockRenewRequest) (*op.L
 	if err != nil {
 		return nil, err
 	}
+	if err := s.consensus.Confirm(ctx, t.number); err != nil { // a renewal commits nothing
+		return nil, err
+	}
 	variable, err := t.locks.Renew(ctx, model.VariableKey{Namespace: req.Namespace, Path: req.Path}, req.LockID)
 	if err != nil {
 		return nil, err

@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"testing"
 
 	"github.com/hashicorp/nomad/api"
+	"github.com/shirou/gopsutil/v4/process"
 	"github.com/shoenig/test/must"
 )
 
@@ -192,8 +194,18 @@ func (a *Agent) Stop() int {
 	return a.Wait()
 }
 
-// Pause freezes the agent until Resume.
-func (a *Agent) Pause() { a.Signal(syscall.SIGSTOP) }
+// Pause freezes the agent until Resume, and waits for that.
+func (a *Agent) Pause() {
+	a.t.Helper()
+	a.Signal(syscall.SIGSTOP)
+	Eventually(a.t, a.Name+" is frozen", func() error {
+		status, err := (&process.Process{Pid: int32(a.process.cmd.Process.Pid)}).Status()
+		if err == nil && !slices.Contains(status, process.Stop) {
+			return fmt.Errorf("it is in the state %v", status)
+		}
+		return err
+	})
+}
 
 // Resume undoes Pause.
 func (a *Agent) Resume() { a.Signal(syscall.SIGCONT) }

@@ -2,6 +2,7 @@ package consensus
 
 import (
 	"sync"
+	"time"
 
 	"github.com/hashicorp/raft"
 )
@@ -12,6 +13,7 @@ import (
 // An announcement is an ordinary append without entries. It writes nothing to any disk.
 type announcer struct {
 	*raft.NetworkTransport
+	acks acks
 
 	mu        sync.Mutex // guards the rest
 	committed position
@@ -37,8 +39,12 @@ func (f *follower) due(committed position) (uint64, bool) {
 
 // AppendEntries notes how far a follower has got.
 func (a *announcer) AppendEntries(id raft.ServerID, addr raft.ServerAddress, req *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse) error {
-	if err := a.NetworkTransport.AppendEntries(id, addr, req, reply); err != nil || !reply.Success || len(req.Entries) == 0 {
+	sent := time.Now()
+	if err := a.NetworkTransport.AppendEntries(id, addr, req, reply); err != nil || !reply.Success {
 		return err
+	}
+	if a.acks.note(id, ack{req.Term, sent}); len(req.Entries) == 0 {
+		return nil
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
