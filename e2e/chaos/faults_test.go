@@ -1,20 +1,15 @@
 package chaos
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/hashicorp/nomad/api"
-
-	"github.com/drover-sched/drover/internal/promise"
 )
 
 // fault is one kind of harm to a machine.
@@ -31,6 +26,7 @@ var serverFaults = []fault{
 	{"partition a server", false, partitionServer},
 	{"fill a server's disk", false, fillServer},
 	{"restore a snapshot", false, restoreSnapshot},
+	{"restore through a leader that is cut off", false, restoreAlone},
 }
 
 var clientFaults = []fault{
@@ -53,10 +49,13 @@ func (r *round) strike(s strike) {
 	var role string
 	if s.fault.onClient {
 		victim = r.clients[s.machine]
-	} else if !r.insist(func() (err error) { victim, err = r.leader(); return err }) {
-		return
-	} else if role = ", the leader"; s.machine >= leaderOdds {
-		victim, role = r.peersOf(victim)[s.machine-leaderOdds], ", a follower"
+	} else {
+		if !r.insist(func() (err error) { victim, err = r.leader(); return err }) {
+			return
+		}
+		if role = ", the leader"; s.machine >= leaderOdds {
+			victim, role = r.peersOf(victim)[s.machine-leaderOdds], ", a follower"
+		}
 	}
 	r.tell("FAULT %s: %s%s, for %v", s.fault.name, victim, role, s.lasts.Round(100*time.Millisecond))
 	heal := s.fault.inject(r, victim, s.variant)
@@ -180,67 +179,4 @@ func fillServer(r *round, m *machine, _ int) func() {
 		free()
 		stop()
 	}
-}
-
-func (r *round) saveSnapshot() error {
-	archive, err := r.servers[0].api.Operator().Snapshot(nil)
-	if err != nil {
-		return err
-	}
-	defer archive.Close()
-	r.snapshot, err = io.ReadAll(archive)
-	return err
-}
-
-// restoreSnapshot goes back to the start of the storm. Half of the time, a follower is down and must catch up later.
-func restoreSnapshot(r *round, _ *machine, variant int) func() {
-	heal := func() {}
-	r.goBack(promise.Restore, func() {
-		if leader, err := r.leader(); err == nil && variant%2 == 0 {
-			follower := r.peersOf(leader)[0]
-			r.tell("%s is down meanwhile", follower)
-			heal = killAgent(r, follower, variant)
-		}
-		r.insist(func() error {
-			leader, err := r.leader()
-			if err != nil {
-				return err
-			}
-			// A restore that was given up on might take effect in the next era.
-			patient, err := api.NewClient(&api.Config{Address: leader.url(""), HttpClient: &http.Client{Timeout: restTime, Transport: leader.http.Transport}})
-			if err == nil {
-				_, err = patient.Operator().SnapshotRestore(bytes.NewReader(r.snapshot), nil)
-			}
-			r.tell("restore through %s: %s", leader, outcome(err))
-			return err
-		})
-	})
-	return heal
-}
-
-// rewind gives all servers the data directories that they had some seconds of work ago. Unlike a restore, that lowers the index.
-func (r *round) rewind() bool {
-	const lostTime = 5 * time.Second
-	for _, m := range r.servers {
-		m.signal(syscall.SIGSTOP)
-	}
-	for _, m := range r.servers {
-		m.backUp()
-	}
-	for _, m := range r.servers {
-		m.signal(syscall.SIGCONT)
-	}
-	r.tell("the servers' directories are backed up")
-	stop := r.work("rewind")
-	time.Sleep(lostTime)
-	stop()
-	r.goBack(promise.Rewind, func() {
-		r.tell("FAULT all servers return to their backups")
-		start := killServers(r, nil, 0)
-		for _, m := range r.servers {
-			m.takeBack()
-		}
-		start()
-	})
-	return r.sound()
 }
