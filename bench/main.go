@@ -29,13 +29,20 @@ func main() {
 	scenario.ServeReader()
 	// The nodes share the processors with the server, so they spend memory to collect less often.
 	debug.SetGCPercent(200)
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	ctx, stop := untilInterrupt()
 	_, err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
 	stop()
 	if err != nil && !errors.Is(err, flag.ErrHelp) {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
+}
+
+// untilInterrupt catches the signals that would end the process before it has ended its agents.
+func untilInterrupt() (context.Context, context.CancelFunc) {
+	// This one comes from a closed output, and also from every connection that the server has closed.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	return signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 }
 
 // settings are what the command line asks for.

@@ -3,12 +3,14 @@ package main
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/xml"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -131,6 +133,15 @@ func TestAnAgentThatExitsFailsTheRun(t *testing.T) {
 	rep, _, err := tiny(t, "-run=place", "-bin", testhost.Program(t, "true"))
 	must.ErrorContains(t, err, "a scenario failed")
 	must.StrContains(t, rep.Results[0].Failure, "the agent exited")
+}
+
+func TestABrokenConnectionIsNoInterrupt(t *testing.T) {
+	ctx, stop := untilInterrupt()
+	defer stop()
+	must.NoError(t, syscall.Kill(os.Getpid(), syscall.SIGPIPE))
+	must.NoError(t, syscall.Kill(os.Getpid(), syscall.SIGTERM))
+	<-ctx.Done()
+	must.ErrorContains(t, context.Cause(ctx), syscall.SIGTERM.String())
 }
 
 func TestBadFlagsAreRefused(t *testing.T) {

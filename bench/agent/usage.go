@@ -23,8 +23,7 @@ func (a *Agent) Usage() Usage { return UsageOf(a.process.Load().Pid) }
 // Since they share pages, Memory is their proportional set size on Linux, and Peak is unknown. It is not for concurrent use.
 func (a *Agent) UsageWithHelpers() (sum Usage) {
 	self := a.process.Load().Pid
-	pids := append(a.children()[self], self)
-	for _, pid := range pids {
+	for _, pid := range append(a.children()[self], self) {
 		u := UsageOf(pid)
 		sum.CPU += u.CPU
 		sum.Memory += cmp.Or(procBytes(pid, "smaps_rollup", "Pss"), u.Memory)

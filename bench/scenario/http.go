@@ -35,6 +35,12 @@ func newUser(url string) *user {
 	return &user{url: url, client: &http.Client{Transport: transport}, trouble: new(trouble.Log)}
 }
 
+// crowd returns that many users in one, whose trouble counts as u's. Each keeps its connection, and none opens a second.
+func (u *user) crowd(size int) *user {
+	transport := &http.Transport{MaxConnsPerHost: size, MaxIdleConnsPerHost: size, DisableCompression: true}
+	return &user{url: u.url, client: &http.Client{Transport: transport}, trouble: u.trouble}
+}
+
 // refusal is an answer with a status other than 200.
 type refusal struct {
 	request, text string

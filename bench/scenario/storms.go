@@ -93,11 +93,13 @@ func dispatch(scale float64) plan {
 		if err := t.register(ctx, parameterized("parent")); err != nil {
 			return err
 		}
+		crowd := t.user.crowd(children)
+		defer crowd.client.CloseIdleConnections()
 		err := t.measure(ctx, work{
 			doing: "children complete", want: children, done: func() int { return int(t.fleet.Complete.Load()) },
 			act: func(ctx context.Context) error {
 				return each(ctx, children, children, func(ctx context.Context, _ int) error {
-					return t.user.put(ctx, "/v1/job/parent/dispatch", api.JobDispatchRequest{JobID: "parent", Payload: make([]byte, 256)})
+					return crowd.put(ctx, "/v1/job/parent/dispatch", api.JobDispatchRequest{JobID: "parent", Payload: make([]byte, 256)})
 				})
 			},
 		})
