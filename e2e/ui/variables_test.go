@@ -86,5 +86,11 @@ func TestAConflictKeepsBothTexts(t *testing.T) {
 		b.Confirm("Overwrite")
 		b.See("tr", "k hidden")
 		must.Eq(t, api.VariableItems{"k": "mine"}, itemsAt(t, a, "app"))
+
+		b.Visit("/ui/variables/new?path=app")
+		b.Fill("Key 1", "other")
+		b.Click("Save")
+		b.See(".notice", "A variable with this path exists.")
+		must.Eq(t, api.VariableItems{"k": "mine"}, itemsAt(t, a, "app"))
 	})
 }

@@ -90,6 +90,9 @@ function timeline({ TaskStates }) {
   )));
 }
 
+/** The banner speaks for a lost agent. @param {string} what @param {import("../../core/api.js").ApiError | undefined} error */
+const unanswered = (what, error) => error && error.status > 0 && notice("warn", `Its client cannot say ${what}: `, h("span.verbatim", error.message));
+
 /** @type {import("./allocation.js").Section} */
 export function overviewSection({ page, id, alloc }) {
   /** @type {Sample[]} */
@@ -103,7 +106,8 @@ export function overviewSection({ page, id, alloc }) {
 
   return (a) => [
     about(a),
-    (usage.error?.status ?? 0) > 0 && notice("warn", "Its client cannot say what it uses: ", h("span.verbatim", usage.error?.message)),
+    unanswered("what it uses", usage.error),
+    unanswered("how its checks stand", usage.error ? undefined : results.error),
     tasksOf(a).map((name) => task(a, name, samples)),
     h("div.columns", ports(a), checks(Object.values(results.data ?? {}))),
     timeline(a),

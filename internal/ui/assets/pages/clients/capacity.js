@@ -3,6 +3,7 @@
 import { h } from "../../core/dom.js";
 import { mebibytes, megahertz } from "../../core/format.js";
 import { links } from "../../core/links.js";
+import { session } from "../../core/session.js";
 import { isLive } from "../../widgets/allocations.js";
 import { status } from "../../widgets/status.js";
 
@@ -19,6 +20,11 @@ const resources = [
 /** @param {Node} node */
 export function nodeState({ Status, Drain, SchedulingEligibility }) {
   return status(Status !== "ready" ? Status : Drain ? "draining" : SchedulingEligibility === "ineligible" ? "ineligible" : Status);
+}
+
+/** Warns whoever may not see every namespace that a node can be fuller than it looks. */
+export function partialView() {
+  return session.state !== "no-acls" && session.token?.Type !== "management" && h("p.hint", "Only the jobs that your token may read are counted.");
 }
 
 /** Counts as the scheduler does: tasks that run before or after the main ones share their room. @param {Allocation} alloc @param {Resource} resource */

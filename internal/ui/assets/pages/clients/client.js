@@ -10,7 +10,7 @@ import { empty, loaded, notice } from "../../widgets/notice.js";
 import { status } from "../../widgets/status.js";
 import { pagedTable, table } from "../../widgets/table.js";
 import { nodeActions } from "./actions.js";
-import { capacity, nodeState } from "./capacity.js";
+import { capacity, nodeState, partialView } from "./capacity.js";
 
 /** @typedef {import("./capacity.js").Node} Node */
 
@@ -71,7 +71,7 @@ export function clientPage(page) {
       Version: n.Attributes?.["drover.version"] ? `Drover ${n.Attributes["drover.version"]}` : n.Attributes?.["nomad.version"], Eligibility: n.SchedulingEligibility,
     }),
     loaded(allocs, (rows) => [
-      card("Capacity", h("div.body", capacity(n, rows ?? [], jobsNamed))),
+      card("Capacity", h("div.body.stack", capacity(n, rows ?? [], jobsNamed), partialView())),
       card("Allocations", allocTable(allocationTable(rows ?? [], "client"))),
     ]),
     h("div.columns", drivers(n), events(n)),

@@ -8,15 +8,16 @@ import { links } from "../../core/links.js";
 import { Cursor } from "../../widgets/cursor.js";
 import { searchBox, select } from "../../widgets/form.js";
 import { pageHeader } from "../../widgets/layout.js";
-import { empty, loaded, notice } from "../../widgets/notice.js";
+import { empty, errorNotice, loaded } from "../../widgets/notice.js";
 import { compare } from "../../widgets/table.js";
-import { capacity, nodeState } from "./capacity.js";
+import { capacity, nodeState, partialView } from "./capacity.js";
 
 /** @typedef {import("./capacity.js").Node} Node */
 
 /** @type {Record<string, string>} */
 const stateFilters = {
   ready: `Status == "ready" and SchedulingEligibility == "eligible"`,
+  draining: "DrainStrategy is not nil",
   ineligible: `SchedulingEligibility == "ineligible"`,
   initializing: `Status == "initializing"`,
   disconnected: `Status == "disconnected"`,
@@ -61,7 +62,7 @@ export function clientsPage(page) {
       select("Status", page.query("status"), [["", "Any status"], ...Object.keys(stateFilters).map((word) => /** @type {[string, string]} */ ([word, word]))],
         (status) => page.setQuery({ status })),
     ),
-    allocs.error?.status === 403 && notice("idle", "Your token may read no jobs, so what fills the clients is not shown."),
-    loaded(nodes, (rows) => [map(rows), cursor.pager(nodes)]),
+    ![0, 403].includes(allocs.error?.status ?? 0) && errorNotice(allocs.error),
+    loaded(nodes, (rows) => [map(rows), cursor.pager(nodes), partialView()]),
   ];
 }
