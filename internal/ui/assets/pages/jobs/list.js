@@ -1,6 +1,6 @@
 // The Jobs page. The servers search and page, so it costs the browser the same for any number of jobs.
 
-import { h } from "../../core/dom.js";
+import { h, redraw } from "../../core/dom.js";
 import { links } from "../../core/links.js";
 import { withQuery } from "../../core/api.js";
 import { namespaceFilter, searchBox, select } from "../../widgets/form.js";
@@ -17,6 +17,7 @@ const troubled = ["degraded", "failed", "unplaced", "pending"];
 const states = ["running", "deploying", ...troubled, "complete", "idle", "stopped"];
 const types = ["service", "batch", "system", "sysbatch"];
 const launchesShown = 8;
+const typingMs = 120;
 
 /** @param {string[]} words @returns {[string, string][]} */
 const options = (words) => words.map((word) => [word, word[0].toUpperCase() + word.slice(1)]);
@@ -30,18 +31,34 @@ export function jobsPage(page) {
   /** The parent whose launches are shown. @type {Overview | undefined} */
   let unfolded;
 
+  // A search has the servers look at every job, so it waits for a gap in the typing.
+  let search = page.query("search");
+  let typing = 0;
+  /** @param {string} text */
+  function searchFor(text) {
+    page.setQuery({ search: text });
+    clearTimeout(typing);
+    typing = setTimeout(() => {
+      search = text;
+      cursor.rewind();
+      redraw();
+    }, typingMs);
+  }
+
   function filter() {
     const status = page.query("status");
-    return jobFilter({ search: page.query("search"), type: page.query("type"), states: status === "attention" ? troubled : status ? [status] : [] });
+    return jobFilter({ search, type: page.query("type"), states: status === "attention" ? troubled : status ? [status] : [] });
   }
 
   // Only a child's ID has the slash that follows its parent's.
-  const searchesChildren = () => page.query("search").includes("/");
+  const searchesChildren = () => search.includes("/");
   const jobs = page.live(() =>
     statusesURL({ namespace: page.query("namespace") || "*", filter: filter(), include_children: searchesChildren(), ...cursor.params }));
   const launches = page.live(() => (unfolded ? launchesURL(unfolded, { per_page: launchesShown }) : null));
   const namespaces = namespaceFilter(page);
 
+  /** @param {{target: Element}} event */
+  const rewindForMenu = (event) => event.target.matches("select") && cursor.rewind();
   /** @param {string} name */
   const setter = (name) => (/** @type {string} */ value) => page.setQuery({ [name]: value });
   /** @param {Overview} job */
@@ -80,8 +97,8 @@ export function jobsPage(page) {
 
   return () => [
     pageHeader({ title: "Jobs", actions: h("a.button.primary", { href: withQuery("/ui/jobs/run", { namespace: page.query("namespace") }) }, "Run a job") }),
-    h("div.toolbar", { role: "search", oninput: () => cursor.rewind() },
-      searchBox("Search jobs", page.query("search"), setter("search")),
+    h("div.toolbar", { role: "search", onchange: rewindForMenu },
+      searchBox("Search jobs", page.query("search"), searchFor),
       namespaces(),
       select("Status", page.query("status"), [["", "Any status"], ["attention", "Needs attention"], ...options(states)], setter("status")),
       select("Type", page.query("type"), [["", "Any type"], ...options(types)], setter("type")),
