@@ -348,12 +348,16 @@ func TestWhyWhenANodeCannotBeReached(t *testing.T) {
 	client := c.AddClient(harness.Options{})
 	inquirer{t: t, Agent: client}.expect("crashing", "crashing", "| no database")
 
+	_, forwarded := client.HTTP(http.MethodGet, "/v1/job/crashing/why", "")
+	must.StrContains(t, forwarded, `"Withheld":[]`)
+
 	client.Pause()
 	q.submit("unfetched", nil)
 	q.expect("unfetched", "not-fetched", "has not fetched it", "is ready, and was last heard from ", "cannot be reached")
 	_, brief := q.HTTP(http.MethodGet, "/v1/job/crashing/why?brief=true", "")
 	must.StrContains(t, brief, "exited with code 3")
 	must.StrNotContains(t, brief, "cannot be reached")
+	q.expect("crashing", "crashing", "exited with code 3", "cannot be reached")
 	client.Kill()
 	q.expect("crashing", "crashing", "exited with code 3", "cannot be reached")
 }

@@ -114,28 +114,32 @@ func (s *Server) askNodes(ctx context.Context, caller *op.Envelope, questions []
 	return replies
 }
 
-func (s *Server) askNode(ctx context.Context, head op.Envelope, q why.Question) (reply why.Reply) {
+func (s *Server) askNode(ctx context.Context, head op.Envelope, q why.Question) why.Reply {
 	about := op.OnAlloc{QueryOptions: op.QueryOptions{Envelope: head}, AllocID: q.AllocID}
-	var err error
 	if q.StderrOf != "" {
-		reply.Stderr, err = s.stderrTail(ctx, about, q.StderrOf)
-	} else if checks, callErr := op.AllocChecks.Call(ctx, s, &about); callErr == nil {
-		reply.Checks = checks.Results
-	} else {
-		err = callErr
+		tail, err := s.stderrTail(ctx, about, q.StderrOf)
+		return why.Reply{Outcome: outcomeOf(ctx, err), Stderr: tail}
+	}
+	checks, err := op.AllocChecks.Call(ctx, s, &about)
+	if err != nil {
+		return why.Reply{Outcome: outcomeOf(ctx, err)}
+	}
+	return why.Reply{Outcome: why.Answered, Checks: checks.Results}
+}
+
+// outcomeOf tells an error that a node gave from one that was met on the way to it. A stream that is cut off may end without any.
+func outcomeOf(ctx context.Context, err error) why.Outcome {
+	if ctx.Err() != nil || errors.Is(err, op.ErrNoNodePath) {
+		return why.Unreachable
+	}
+	if err == nil {
+		return why.Answered
 	}
 	_, remote := errors.AsType[op.RemoteError](err)
-	switch {
-	case ctx.Err() != nil, errors.Is(err, op.ErrNoNodePath):
-		return why.Reply{Outcome: why.Unreachable}
-	case err == nil:
-		reply.Outcome = why.Answered
-		return reply
-	}
 	if status, _ := op.Status(err); remote || status != http.StatusInternalServerError {
-		return why.Reply{Outcome: why.Declined}
+		return why.Declined
 	}
-	return why.Reply{Outcome: why.Unreachable}
+	return why.Unreachable
 }
 
 func (s *Server) stderrTail(ctx context.Context, about op.OnAlloc, task string) (tail []byte, _ error) {
