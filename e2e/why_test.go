@@ -171,7 +171,7 @@ func TestWhyNoNodeFits(t *testing.T) {
 	q.follow(q.expect("queued", "scheduler-paused"))
 	q.expectHealthy("queued")
 
-	q.Run("node", "drain", "-enable", "-self", "-detach") // which lasts, as nothing has anywhere to go
+	q.Run("node", "drain", "-enable", "-self", "-detach") // which waits for the batch job
 	q.submit("late", nil)
 	q.expect("late", "draining", "nomad node drain -disable "+node.ID[:8])
 }

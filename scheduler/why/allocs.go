@@ -97,12 +97,12 @@ func (in *inquiry) notFetched(a *model.Allocation) finding {
 	placed := nanos(a.CreateTime)
 	f := waiting(model.CauseNotFetched, "It was placed %s, and its node has not fetched it.", in.ago(placed))
 	in.noteContact(f, a)
-	switch reply := in.ask(f, a, ""); {
-	case reply.Outcome == Answered:
+	switch in.ask(f, a, "").Outcome {
+	case Answered:
 		f.Text = fmt.Sprintf("It was placed %s. Its node has fetched it, and has yet to report on it.", in.ago(placed))
-	case reply.Outcome == Declined:
+	case Declined:
 		f.note("The node answers, but does not know the allocation.")
-	case reply.Outcome == Unreachable:
+	case Unreachable:
 		f.State = model.StandingStuck
 	}
 	if in.overdue(placed) {

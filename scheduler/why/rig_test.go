@@ -123,7 +123,8 @@ func (w *world) task(status model.TaskStatus, events ...model.TaskEvent) *model.
 		s.Events, s.Failed = append(s.Events, &event), s.Failed || event.FailsTask
 		if event.Type == model.EventStarted {
 			s.StartedAt = w.Now
-		} else if event.Type == model.EventRestarting {
+		}
+		if event.Type == model.EventRestarting {
 			s.Restarts++
 		}
 	}
