@@ -40,7 +40,7 @@ func (in *inquiry) health(a *model.Allocation) finding {
 		f = in.foundUnhealthy(a)
 	case rule.HealthCheck == model.HealthByHand:
 		f = stuck(model.CauseHealth, `It runs, and the update block has health_check = "manual", so someone must say that it is healthy.`)
-		f.advise(fmt.Sprintf(`Send {"HealthyAllocationIDs": [%q]} on standard input to`, a.ID),
+		f.advise(fmt.Sprintf(`Send {"DeploymentID": %q, "HealthyAllocationIDs": [%q]} on standard input to`, a.DeploymentID, a.ID),
 			in.command("operator api -X PUT").Line("/v1/deployment/allocation-health/"+a.DeploymentID))
 	}
 	if rule.HealthCheck == model.HealthByChecks {

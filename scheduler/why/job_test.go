@@ -172,6 +172,12 @@ func TestAtRest(t *testing.T) {
 		{"batch", done(model.JobTypeBatch), "idle finished", `Job "app" has finished: 1 of 1 allocation complete.
 			Its work was done 2d2h ago.`},
 		{"sysbatch", done(model.JobTypeSysBatch), "idle finished", `1 of 1 allocation complete.`},
+		{"sysbatch work that a user stopped", func(w *world) {
+			w.node()
+			do(w, state.StopAlloc{ID: w.run(model.JobTypeSysBatch)[0].ID})
+			w.Schedule()
+		}, "idle finished", `Job "app" has nothing left to run.
+			was stopped by a drain or by hand`},
 		{"stopped", func(w *world) {
 			w.running()
 			w.pass(time.Hour)

@@ -40,7 +40,7 @@ func TestNoNodeIsAvailable(t *testing.T) {
 	check(t, []scene{
 		{"no nodes", func(w *world) { w.batch() }, "stuck no-nodes", `Job "app" is stuck: 0 of 1 allocation running.
 			The cluster has no nodes.`},
-		{"none for a system job", func(w *world) { w.run(model.JobTypeSysBatch) }, "stuck no-nodes", `is stuck: it has no node to run on.`},
+		{"none for a system job", func(w *world) { w.run(model.JobTypeSysBatch) }, "stuck no-nodes", `is stuck, and runs on no node.`},
 		{"pool", func(w *world) {
 			w.node(func(n *model.Node) { n.NodePool = "gpu" })
 			w.batch()

@@ -93,6 +93,9 @@ func expectAgreement(t *rapid.T, w *world) {
 	job, _ := w.Read().Job(w.key)
 	plan := w.PlanFor(model.NewEvaluation(w.NewID(), job, model.TriggerQueuedAllocs, w.Now))
 	blamed := slices.ContainsFunc(findingsOf(e), func(f *model.Finding) bool { return slices.Contains(placementCauses, f.Cause) })
-	nowhere := job.Type.PerNode() && e.Groups[0].Desired == 0
-	must.Eq(t, len(plan.Eval.FailedTGAllocs) > 0 || nowhere, blamed, text)
+	// Without any node to try, the scheduler records nothing of a system job.
+	untried := job.Type.PerNode() && !slices.ContainsFunc(slices.Collect(w.Read().Nodes()), (*model.Node).Schedulable)
+	if !untried {
+		must.Eq(t, len(plan.Eval.FailedTGAllocs) > 0, blamed, text)
+	}
 }

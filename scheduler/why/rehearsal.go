@@ -70,7 +70,7 @@ func (in *inquiry) reconcile() *rehearsal {
 
 	scalable := !job.Type.PerNode() && job.ParentID == "" && (r.deployment == nil || !r.deployment.Active())
 	for _, spec := range job.TaskGroups {
-		g := &group{TaskGroup: spec, perNode: job.Type.PerNode(), scalable: scalable}
+		g := &group{TaskGroup: spec, perNode: job.Type.PerNode(), scalable: scalable, nowhere: slices.Contains(result.Nowhere, spec)}
 		r.byName[spec.Name], r.groups = g, append(r.groups, g)
 	}
 	leaving := map[string]bool{}
@@ -100,7 +100,7 @@ func (in *inquiry) findRoom(r *rehearsal) {
 		in.try(r, r.byName[p.Group.Name], p)
 	}
 	for _, g := range r.groups {
-		g.nowhere = g.perNode && g.Count > 0 && len(g.members)+len(g.wanted) == 0
+		g.nowhere = g.nowhere && len(g.members)+len(g.wanted) == 0
 	}
 }
 
@@ -135,7 +135,8 @@ func (in *inquiry) try(r *rehearsal, g *group, p *reconcile.Placement) {
 		} else if choice.Metric.NodesExhausted > 0 {
 			g.refused = append(g.refused, req)
 		} else {
-			return // the node does not qualify, so it wants none
+			g.nowhere = true // unless another node qualifies
+			return
 		}
 	case len(g.refused) > 0 && (place.Interchangeable(p.Group) || len(g.refused) == maxRefusals || *in.trials <= 0):
 		g.untried++

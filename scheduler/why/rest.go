@@ -51,7 +51,7 @@ func (in *inquiry) scaledToZero(g *group) *model.Finding {
 }
 
 func (in *inquiry) finished(g *group, n *model.GroupExplanation) *model.Finding {
-	f := idle(model.CauseFinished, "Its work is done.")
+	f := idle(model.CauseFinished, "Its work was stopped by a drain or by hand, and is not run again.")
 	if len(g.members) > 0 {
 		last := slices.MaxFunc(g.members, func(a, b *model.Allocation) int { return a.FailedAt().Compare(b.FailedAt()) })
 		f.Text = fmt.Sprintf("Its work was done %s.", in.ago(last.FailedAt()))

@@ -188,10 +188,12 @@ func (in *inquiry) summary(e *model.Explanation) string {
 		return job + " launches other jobs, and has skipped a launch."
 	case in.Job.IsParent():
 		return fmt.Sprintf("%s launches other jobs, and one of them is %s.", job, e.State)
-	case sum.Desired == 0 && e.State == model.StandingIdle:
+	case e.State == model.StandingIdle && !slices.ContainsFunc(in.Job.TaskGroups, func(g *model.TaskGroup) bool { return g.Count > 0 }):
 		return job + " is scaled to zero."
+	case sum.Desired == 0 && e.State == model.StandingIdle:
+		return job + " has nothing left to run."
 	case sum.Desired == 0:
-		return fmt.Sprintf("%s is %s: it has no node to run on.", job, e.State)
+		return fmt.Sprintf("%s is %s, and runs on no node.", job, e.State)
 	case e.State == model.StandingIdle:
 		return fmt.Sprintf("%s has finished: %d of %s complete.", job, sum.Complete, count(sum.Desired, "allocation"))
 	}
