@@ -27,6 +27,8 @@ type node struct {
 	life    context.Context
 	end     context.CancelFunc
 	workers sync.WaitGroup
+	// signing is held for each call. With one under way for every task, the nodes would need gigabytes.
+	signing sync.Mutex
 
 	mu     sync.Mutex // guards the rest
 	allocs map[string]held
@@ -119,6 +121,8 @@ func (n *node) signAndLaunch(alloc *model.Allocation) {
 }
 
 func (n *node) sign(allocID string) error {
+	n.signing.Lock()
+	defer n.signing.Unlock()
 	identity := &op.TaskIdentity{AllocID: allocID, WorkloadIdentifier: TaskName, IdentityName: model.DefaultIdentityName}
 	reply, err := op.SignIdentities.Call(n.life, n.session.AsNode(), &op.SignRequest{Identities: []*op.TaskIdentity{identity}})
 	if err == nil && (len(reply.SignedIdentities) != 1 || reply.SignedIdentities[0].JWT == "") {
