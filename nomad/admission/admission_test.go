@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/shoenig/test"
 	"github.com/shoenig/test/must"
 
 	"github.com/drover-sched/drover/internal/op"
@@ -53,7 +54,7 @@ func TestWhoIsRefused(t *testing.T) {
 				log := &stalledLog{open: make(chan struct{})}
 				g := NewGate(Limits{Writes: 10, Bytes: 100, Jobs: 5}, log, func() Memory { return Memory{Live: c.live, Limit: 300} })
 				for range c.writes {
-					go write(t.Context(), g, op.Ordinary, c.size, 0)
+					go func() { test.NoError(t, write(t.Context(), g, op.Ordinary, c.size, 0)) }()
 				}
 				synctest.Wait()
 
@@ -86,7 +87,7 @@ func TestAFullLaneHoldsUpNoOther(t *testing.T) {
 		flood := func(rank op.Rank, size int) int64 {
 			before := log.entries.Load()
 			for range 3 * laneWidth {
-				go write(ctx, g, rank, size, 0)
+				go func() { _ = write(ctx, g, rank, size, 0) }() // those that wait are hung up on
 			}
 			synctest.Wait()
 			return log.entries.Load() - before
