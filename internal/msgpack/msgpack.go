@@ -23,15 +23,17 @@ func newHandle() *codec.MsgpackHandle {
 	return h
 }
 
-type (
-	// Encoder writes a sequence of values.
-	Encoder = codec.Encoder
-	// Decoder reads a sequence of values, and never reads ahead of one.
-	Decoder = codec.Decoder
-)
+// Encoder writes a sequence of values.
+type Encoder struct{ w io.Writer }
 
-// NewEncoder returns an Encoder that writes to w in small pieces: buffer w.
-func NewEncoder(w io.Writer) *Encoder { return codec.NewEncoder(w, handle) }
+// NewEncoder returns an Encoder that writes to w a value at a time: buffer w.
+func NewEncoder(w io.Writer) *Encoder { return &Encoder{w} }
+
+// Encode writes the next value.
+func (e *Encoder) Encode(v any) error { return Write(e.w, v) }
+
+// Decoder reads a sequence of values, and never reads ahead of one.
+type Decoder = codec.Decoder
 
 // NewDecoder returns a Decoder that reads from r in small pieces: buffer r.
 // It trusts its input. Use Read on what comes from the network.
@@ -66,7 +68,6 @@ func Write(w io.Writer, values ...any) error {
 // encodeFor lends the encoding of the values to use.
 func encodeFor(values []any, use func([]byte) error) error {
 	out := scratch.Get().(*[]byte)
-	*out = (*out)[:0]
 	if err := MarshalInto(out, values...); err != nil {
 		return err
 	}
@@ -78,13 +79,12 @@ func encodeFor(values []any, use func([]byte) error) error {
 
 // MarshalInto is Marshal over the content of a buffer, which it grows if it must.
 func MarshalInto(out *[]byte, values ...any) error {
-	enc := codec.NewEncoderBytes(out, handle)
+	o := &output{data: (*out)[:0]}
 	for _, v := range values {
-		if err := enc.Encode(v); err != nil {
-			return err
-		}
+		o.value(reflect.ValueOf(v))
 	}
-	return nil
+	*out = o.data
+	return o.err
 }
 
 // Unmarshal decodes the first value of data into the pointer v.
