@@ -4,6 +4,7 @@
 package ordered
 
 import (
+	"encoding/binary"
 	"iter"
 	"slices"
 	"strings"
@@ -20,9 +21,19 @@ const degree = 5
 type Index int
 
 type entry struct {
-	key string
-	row any
+	// lead is the start of the key. It settles most comparisons of IDs without a trip to their memory.
+	lead uint64
+	key  string
+	row  any
 }
+
+func entryOf(key string, row any) entry {
+	var lead [8]byte
+	copy(lead[:], key)
+	return entry{binary.BigEndian.Uint64(lead[:]), key, row}
+}
+
+func less(a, b entry) bool { return a.lead < b.lead || a.lead == b.lead && a.key < b.key }
 
 type tree = btree.BTreeG[entry]
 
@@ -55,7 +66,7 @@ type commit struct {
 func New(indexes int) *DB {
 	trees := make([]*tree, indexes)
 	for i := range trees {
-		trees[i] = btree.NewG(degree, func(a, b entry) bool { return a.key < b.key })
+		trees[i] = btree.NewG(degree, less)
 	}
 	return with(trees)
 }
@@ -90,7 +101,7 @@ func (db *DB) Begin() *View {
 
 // Get returns the row with that key, or nil.
 func (v *View) Get(index Index, key string) any {
-	found, _ := v.trees[index].Get(entry{key: key})
+	found, _ := v.trees[index].Get(entryOf(key, nil))
 	return found.row
 }
 
@@ -98,14 +109,14 @@ func (v *View) Get(index Index, key string) any {
 func (v *View) Getter(index Index) func(key string) any {
 	t := v.frozen(index)
 	return func(key string) any {
-		found, _ := t.Get(entry{key: key})
+		found, _ := t.Get(entryOf(key, nil))
 		return found.row
 	}
 }
 
 // First returns the first row whose key has that prefix, or nil.
 func (v *View) First(index Index, prefix string) (row any) {
-	v.trees[index].AscendGreaterOrEqual(entry{key: prefix}, func(e entry) bool {
+	v.trees[index].AscendGreaterOrEqual(entryOf(prefix, nil), func(e entry) bool {
 		if strings.HasPrefix(e.key, prefix) {
 			row = e.row
 		}
@@ -118,7 +129,7 @@ func (v *View) First(index Index, prefix string) (row any) {
 // It does not see what is written meanwhile.
 func (v *View) Ascend(index Index, prefix, from string) iter.Seq[any] {
 	return func(yield func(any) bool) {
-		v.frozen(index).AscendGreaterOrEqual(entry{key: max(prefix, from)}, func(e entry) bool {
+		v.frozen(index).AscendGreaterOrEqual(entryOf(max(prefix, from), nil), func(e entry) bool {
 			return strings.HasPrefix(e.key, prefix) && yield(e.row)
 		})
 	}
@@ -137,7 +148,7 @@ func (v *View) Descend(index Index, prefix, from string) iter.Seq[any] {
 		if t := v.frozen(index); end == "" {
 			t.Descend(visit)
 		} else {
-			t.DescendLessOrEqual(entry{key: end}, visit)
+			t.DescendLessOrEqual(entryOf(end, nil), visit)
 		}
 	}
 }
@@ -176,7 +187,7 @@ func (v *View) writable(at place) *tree {
 
 // Put stores a row, and returns the one that it replaces, or nil.
 func (v *View) Put(index Index, key string, row any) any {
-	old, _ := v.writable(place{index, key}).ReplaceOrInsert(entry{key, row})
+	old, _ := v.writable(place{index, key}).ReplaceOrInsert(entryOf(key, row))
 	return old.row
 }
 
@@ -185,7 +196,7 @@ func (v *View) Touch(index Index, key string) { v.written = append(v.written, pl
 
 // Delete removes a row, and returns it, or nil.
 func (v *View) Delete(index Index, key string) any {
-	old, _ := v.writable(place{index, key}).Delete(entry{key: key})
+	old, _ := v.writable(place{index, key}).Delete(entryOf(key, nil))
 	return old.row
 }
 
