@@ -121,7 +121,7 @@ func (r *round) keepReporting(ctx context.Context) error {
 				return ctx.Err()
 			}
 		}
-		reply, err := call(ctx, r, bulkTimeout, op.ReportAllocs, &op.AllocReportRequest{Alloc: batch})
+		reply, err := call(ctx, r, reportTimeout, op.ReportAllocs, &op.AllocReportRequest{Alloc: batch})
 		if err != nil {
 			return fmt.Errorf("reporting allocations: %w", err)
 		}

@@ -24,13 +24,16 @@ import (
 )
 
 const (
-	callTimeout  = 5 * time.Second  // for a dial, a registration or a heartbeat
-	bulkTimeout  = 10 * time.Second // for other calls, on top of any wait that they ask for
-	watchWait    = time.Minute
-	minRetry     = 20 * time.Millisecond
-	maxRetry     = 5 * time.Second
-	steadyRound  = time.Second // a round that lasted this long ended an outage
-	startupGrace = time.Second // a first failure this early is not worth a log line
+	callTimeout = 5 * time.Second  // for a dial, a registration or a heartbeat
+	bulkTimeout = 10 * time.Second // for other calls, on top of any wait that they ask for
+	// A report queues behind those of the whole fleet. Giving up would only add a resync to the
+	// queue, and a server that has gone silent is noticed by the heartbeats.
+	reportTimeout = time.Minute
+	watchWait     = time.Minute
+	minRetry      = 20 * time.Millisecond
+	maxRetry      = 5 * time.Second
+	steadyRound   = time.Second // a round that lasted this long ended an outage
+	startupGrace  = time.Second // a first failure this early is not worth a log line
 )
 
 // Conn is a connection to one server.
