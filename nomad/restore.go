@@ -20,7 +20,8 @@ import (
 )
 
 const (
-	// restoreGap is how many indexes a restore skips, to stay above the writes that are under way as it starts.
+	// restoreGap is how many indexes a restore skips for each term. It must stay above the writes that
+	// are under way as it starts, and above a restore that only an earlier leader took.
 	restoreGap = 4096
 	// restoreTimeout bounds a restore's wait for its turn in Raft.
 	restoreTimeout = time.Minute
@@ -68,7 +69,7 @@ func (s *Server) restoreSnapshot(ctx context.Context, archive io.Reader, turn sy
 	if err := s.confirmLead(ctx); err != nil {
 		return nil, restoreRefused(err)
 	}
-	index := max(s.consensus.LastIndex(), savedIndex) + restoreGap
+	index := max(s.consensus.LastIndex(), savedIndex) + restoreGap*s.consensus.CurrentTerm()
 	if err := s.install(spool, index); err != nil {
 		return nil, fmt.Errorf("failed to restore from snapshot, and the servers may differ until a restore succeeds: %w", err)
 	}
