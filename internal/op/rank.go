@@ -30,7 +30,7 @@ func (d *Decl) Rank() Rank {
 	switch d {
 	case RegisterJob.Decl, DispatchJob.Decl, ForcePeriodic.Decl:
 		return NewWork
-	case WatchAllocs.Decl, FetchAllocs.Decl, ReportAllocs.Decl, EmitNodeEvents.Decl,
+	case WatchAllocs.Decl, FetchAllocs.Decl, ReportAllocs.Decl, EmitNodeEvents.Decl, UpdateDrain.Decl,
 		SignIdentities.Decl, RegisterServices.Decl, DeleteService.Decl:
 		return OfNodes
 	case RegisterNode.Decl:

@@ -35,6 +35,7 @@ func (to callee) serve(ctx context.Context, p protocol, conn net.Conn) {
 	case protoUnary:
 		for err == nil {
 			err = to.serveCall(ctx, c)
+			c.shrink()
 		}
 	case protoStream:
 		err = to.serveStream(ctx, c)
@@ -76,7 +77,7 @@ func (to callee) serveCall(ctx context.Context, c *channel) error {
 	}
 	_ = c.SetDeadline(time.Time{})
 
-	if mayBlock(req) {
+	if mayBlock(req) || d.Rank() == op.OfNodes || d.Rank() == op.Joining { // which wait in the leader's queues
 		var stop func()
 		ctx, stop = untilHangUp(ctx, c)
 		defer stop()

@@ -43,6 +43,9 @@ func TestACrowdedSessionRefusesUsersAndCarriesNodes(t *testing.T) {
 	}
 	status, _ := op.Status(dispatch())
 	must.Eq(t, http.StatusTooManyRequests, status)
+	_, err := op.GetAlloc.Call(withPeer(t.Context(), Peer{}), session, &op.AllocRequest{})
+	status, _ = op.Status(err)
+	must.Eq(t, http.StatusServiceUnavailable, status)
 
 	for range maxServedStreams - maxOrdinaryStreams + excess {
 		callers.Go(func() {
@@ -53,6 +56,20 @@ func TestACrowdedSessionRefusesUsersAndCarriesNodes(t *testing.T) {
 	for range maxNodeCalls {
 		<-held
 	}
-	_, err := op.Heartbeat.Call(t.Context(), session, &op.HeartbeatRequest{})
+	_, err = op.Heartbeat.Call(t.Context(), session, &op.HeartbeatRequest{})
 	must.NoError(t, err)
+}
+
+func TestANodesCallLeavesTheQueueWhenItsCallerDoes(t *testing.T) {
+	mux, left := &op.Mux{}, make(chan struct{})
+	ctx, giveUp := context.WithCancel(t.Context())
+	op.Handle(mux, op.RegisterNode, func(queued context.Context, _ *op.NodeRegisterRequest) (*op.NodeUpdateReply, error) {
+		defer close(left)
+		giveUp()
+		<-queued.Done()
+		return nil, queued.Err()
+	})
+	_, err := op.RegisterNode.Call(ctx, dial(t, Dialer{}, listen(t, &Listener{Handler: mux})), &op.NodeRegisterRequest{})
+	must.Error(t, err)
+	<-left
 }

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hashicorp/yamux"
+
 	"github.com/drover-sched/drover/internal/msgpack"
 )
 
@@ -117,6 +119,13 @@ func (c *channel) Write(p []byte) (written int, _ error) {
 		}
 	}
 	return written, nil
+}
+
+// shrink frees a stream's buffer, which would stay as large as its largest request.
+func (c *channel) shrink() {
+	if stream, ok := c.Conn.(*yamux.Stream); ok {
+		stream.Shrink()
+	}
 }
 
 // send writes the values, or nothing if one cannot be encoded.
