@@ -27,6 +27,7 @@ type search struct {
 
 	filters  []filter
 	verdicts []int32 // by position: 0 if not yet known, else firstFailed + 2
+	visited  []*site // by position; nil unless the group is so large that the walk comes round again
 	limits   []limit
 	needs    volumeNeeds // of the allocation being placed
 
@@ -87,6 +88,9 @@ func (p *Placer) searchFor(req Request) *search {
 		s.size = 2
 	default:
 		s.size = max(2, bits.Len(uint(hosts-1)))
+	}
+	if !job.Type.PerNode() && s.size*group.Count > hosts {
+		s.visited = make([]*site, hosts)
 	}
 	p.searches[req.Group] = s
 	return s
@@ -204,7 +208,7 @@ func (s *search) assess(position int, evict bool, metric *model.AllocMetric) (ca
 		recordFiltered(metric, c.Node, reason)
 		return c, false
 	}
-	usage := s.usageOf(c.ID)
+	usage := s.usageAt(position)
 	if evict {
 		if c.victims, usage = s.victimsOn(c.host); len(c.victims) > 0 {
 			c.terms.preemption = preemptionScore(c.victims)
@@ -229,6 +233,17 @@ func (s *search) assess(position int, evict bool, metric *model.AllocMetric) (ca
 		c.cells = append(c.cells, sp.cellOf(c.Node))
 	}
 	return c, true
+}
+
+// usageAt is usageOf for a host of the scope.
+func (s *search) usageAt(position int) fit.Usage {
+	if s.visited == nil {
+		return s.usageOf(s.scope.hosts[position].ID)
+	}
+	if s.visited[position] == nil {
+		s.visited[position] = s.site(s.scope.hosts[position].ID)
+	}
+	return s.visited[position].usage
 }
 
 // ruledOut returns why a host does not qualify, or nothing.
