@@ -1,4 +1,5 @@
-// Package headroom lets a small heap grow further between collections while the process is busy.
+// Package headroom fits Go's runtime to a server's load. A small heap may grow further between
+// collections while the process is busy, and a large one gets spare threads.
 //
 // Go collects when the heap has doubled. An idle server has a few MiB, so a burst of writes would
 // be collected dozens of times a second. A fixed higher setting would cost that memory when idle too.
@@ -24,21 +25,23 @@ const (
 	defaultPercent = 100
 )
 
-// Keep adjusts the collector after each collection, until stop is called. An operator's GOGC is left in force.
+// Keep adjusts the runtime after each collection, until stop is called. An operator's GOGC is left in force.
 func Keep() (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var keeping sync.WaitGroup
-	if os.Getenv("GOGC") == "" {
-		keeping.Go(func() { keep(ctx) })
-	}
+	keeping.Go(func() { keep(ctx, os.Getenv("GOGC") == "") })
 	return func() {
 		cancel()
 		keeping.Wait()
 	}
 }
 
-func keep(ctx context.Context) {
-	defer debug.SetGCPercent(defaultPercent)
+func keep(ctx context.Context, setPercent bool) {
+	if setPercent {
+		defer debug.SetGCPercent(defaultPercent)
+	}
+	var spare threads
+	defer spare.follow(0)
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	room, last := uint64(least), time.Now()
 	for {
@@ -49,7 +52,10 @@ func keep(ctx context.Context) {
 		}
 		room, last = adjust(room, time.Since(last)), time.Now()
 		metrics.Read(live)
-		debug.SetGCPercent(percent(room, live[0].Value.Uint64()))
+		spare.follow(live[0].Value.Uint64())
+		if setPercent {
+			debug.SetGCPercent(percent(room, live[0].Value.Uint64()))
+		}
 	}
 }
 
