@@ -43,9 +43,6 @@ func TestACrowdedSessionRefusesUsersAndCarriesNodes(t *testing.T) {
 	}
 	status, _ := op.Status(dispatch())
 	must.Eq(t, http.StatusTooManyRequests, status)
-	_, err := op.GetAlloc.Call(withPeer(t.Context(), Peer{}), session, &op.AllocRequest{})
-	status, _ = op.Status(err)
-	must.Eq(t, http.StatusServiceUnavailable, status)
 
 	for range maxServedStreams - maxOrdinaryStreams + excess {
 		callers.Go(func() {
@@ -56,7 +53,7 @@ func TestACrowdedSessionRefusesUsersAndCarriesNodes(t *testing.T) {
 	for range maxNodeCalls {
 		<-held
 	}
-	_, err = op.Heartbeat.Call(t.Context(), session, &op.HeartbeatRequest{})
+	_, err := op.Heartbeat.Call(t.Context(), session, &op.HeartbeatRequest{})
 	must.NoError(t, err)
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/http"
 	"sync"
 	"sync/atomic"
 
@@ -135,7 +134,7 @@ func (s *Session) Call(ctx context.Context, d *op.Decl, req op.Request, reply an
 			return context.Cause(ctx)
 		}
 	}
-	c, err := s.unaryStream(ctx, d)
+	c, err := s.unaryStream(ctx, d.Rank())
 	if err != nil {
 		return err
 	}
@@ -179,7 +178,7 @@ func exchange(c *channel, call []byte, reply any) (answer replyHeader, err error
 
 // Open implements op.Caller.
 func (s *Session) Open(ctx context.Context, d *op.Decl, req op.Request) (io.ReadWriteCloser, error) {
-	c, err := s.openStream(ctx, protoStream, d)
+	c, err := s.openStream(ctx, protoStream, d.Rank())
 	if err != nil {
 		return nil, err
 	}
@@ -223,7 +222,7 @@ func (s *Session) nameOf(d *op.Decl) string {
 	return d.Name
 }
 
-func (s *Session) unaryStream(ctx context.Context, d *op.Decl) (*channel, error) {
+func (s *Session) unaryStream(ctx context.Context, rank op.Rank) (*channel, error) {
 	if s.mux.IsClosed() {
 		return nil, fmt.Errorf("%w: %w", ErrNotSent, yamux.ErrSessionShutdown)
 	}
@@ -231,18 +230,18 @@ func (s *Session) unaryStream(ctx context.Context, d *op.Decl) (*channel, error)
 	case c := <-s.idle:
 		return c, nil
 	default:
-		return s.openStream(ctx, protoUnary, d)
+		return s.openStream(ctx, protoUnary, rank)
 	}
 }
 
-func (s *Session) openStream(ctx context.Context, p protocol, d *op.Decl) (*channel, error) {
+func (s *Session) openStream(ctx context.Context, p protocol, rank op.Rank) (*channel, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	streams := int(s.opening.Add(1)) + s.mux.NumStreams()
 	defer s.opening.Add(-1)
-	if streams > maxOrdinaryStreams && d.Rank().Refusable() {
-		return nil, s.crowded(ctx, d)
+	if streams > maxOrdinaryStreams && rank.Refusable() {
+		return nil, op.Busy("%d calls are under way on the connection to %s", maxOrdinaryStreams, s.mux.RemoteAddr())
 	}
 	stream, err := s.mux.Open()
 	if err != nil {
@@ -253,16 +252,6 @@ func (s *Session) openStream(ctx context.Context, p protocol, d *op.Decl) (*chan
 		return nil, fmt.Errorf("%w: %w", ErrNotSent, err)
 	}
 	return newChannel(stream), nil
-}
-
-// crowded is the refusal of a call for which there is no stream. A read that came over RPC may be a
-// client's own, and clients of Drover 0.1 take any status below 500 for a final answer.
-func (s *Session) crowded(ctx context.Context, d *op.Decl) error {
-	const cause = "%d calls are under way on the connection to %s"
-	if _, relayed := PeerFrom(ctx); relayed && d.Repeatable() {
-		return op.Errorf(http.StatusServiceUnavailable, cause, maxOrdinaryStreams, s.mux.RemoteAddr())
-	}
-	return op.Busy(cause, maxOrdinaryStreams, s.mux.RemoteAddr())
 }
 
 // keep saves a stream for the next call. Calls to a client are too rare for that to pay.
