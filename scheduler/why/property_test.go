@@ -28,14 +28,14 @@ func randomJob(t *rapid.T, w *world, jobType model.JobType) *model.Job {
 			func(s spec) { s.group.Disconnect = &api.DisconnectStrategy{LostAfter: new(time.Hour)} })
 	}
 	if jobType == model.JobTypeService {
-		optional = append(optional, func(s spec) { s.group.Update = &api.UpdateStrategy{Canary: new(1)} })
+		optional = append(optional, withCanary)
 	}
 	for _, edit := range optional {
 		if rapid.IntRange(0, 3).Draw(t, "edit") == 0 {
 			edits = append(edits, edit)
 		}
 	}
-	return w.job(jobType, edits...)
+	return w.job(jobType, append(edits, copies(rapid.IntRange(1, 2).Draw(t, "groups")))...)
 }
 
 // Whatever happens, a group that is short is explained, and nodes are blamed exactly when the scheduler finds none.
@@ -78,6 +78,11 @@ func TestExplanationsAgreeWithTheScheduler(t *testing.T) {
 					_, _ = statetest.Try(w.World, state.FailDeployment{ID: d.ID}) // it may have ended
 				}
 			},
+			"pause or resume": func(*rapid.T) {
+				if d, ok := w.Read().LatestDeployment(w.key); ok {
+					_, _ = statetest.Try(w.World, state.PauseDeployment{ID: d.ID, Pause: d.Status != model.DeploymentPaused})
+				}
+			},
 			"": func(t *rapid.T) { expectAgreement(t, w) },
 		})
 	})
@@ -87,15 +92,25 @@ func expectAgreement(t *rapid.T, w *world) {
 	e := w.explain()
 	text := must.Sprint(textOf(e))
 	must.Eq(t, e, w.explain())
-	if g := e.Groups[0]; g.Running+g.Complete < g.Desired {
-		must.SliceContains(t, []model.Standing{model.StandingStuck, model.StandingWaiting}, e.State, text)
-	}
 	job, _ := w.Read().Job(w.key)
 	plan := w.PlanFor(model.NewEvaluation(w.NewID(), job, model.TriggerQueuedAllocs, w.Now))
+	for _, g := range e.Groups {
+		if g.Running+g.Complete >= g.Desired {
+			continue
+		}
+		must.SliceContains(t, []model.Standing{model.StandingStuck, model.StandingWaiting}, e.State, text)
+		// That the scheduler has yet to act is said once, of the whole job.
+		due := slices.ContainsFunc(plan.Place, func(a *model.Allocation) bool { return a.TaskGroup == g.Name })
+		told := slices.ContainsFunc(e.Findings, func(f *model.Finding) bool { return f.Cause == model.CauseQueued || f.Cause == model.CauseNotEvaluated })
+		must.True(t, len(g.Findings) > 0 || due && told, must.Sprintf("the group %q is short, and has no finding", g.Name), text)
+	}
 	blamed := slices.ContainsFunc(findingsOf(e), func(f *model.Finding) bool { return slices.Contains(placementCauses, f.Cause) })
 	// Without any node to try, the scheduler records nothing of a system job.
 	untried := job.Type.PerNode() && !slices.ContainsFunc(slices.Collect(w.Read().Nodes()), (*model.Node).Schedulable)
-	if !untried {
-		must.Eq(t, len(plan.Eval.FailedTGAllocs) > 0, blamed, text)
+	// Nor does it try what a halted deployment holds back.
+	d, ok := w.Read().LatestDeployment(w.key)
+	halted := ok && d.JobVersion == job.Version && (d.Status == model.DeploymentPaused || d.Status == model.DeploymentFailed)
+	if failed := len(plan.Eval.FailedTGAllocs) > 0; failed || !untried && !halted {
+		must.Eq(t, failed, blamed, text)
 	}
 }

@@ -45,6 +45,8 @@ type group struct {
 	refused []place.Request // those that were tried, and have none
 	untried int             // the rest. Unless refused is empty, they are taken to be like it
 	nowhere bool            // it is a system job's, and no node qualifies
+
+	heldBack heldBack
 }
 
 func (in *inquiry) newPlacer(fleet *place.Fleet, allocs []*model.Allocation) *place.Placer {
@@ -101,6 +103,7 @@ func (in *inquiry) findRoom(r *rehearsal) {
 	}
 	for _, g := range r.groups {
 		g.nowhere = g.nowhere && len(g.members)+len(g.wanted) == 0
+		in.tryHeldBack(r, g)
 	}
 }
 

@@ -119,7 +119,7 @@ func (in *inquiry) work() (general []*model.Finding, groups []*model.GroupExplan
 	settled := true
 	for _, g := range r.groups {
 		shown := g.count()
-		shown.Findings = slices.Concat(in.unplaced(r, g), in.troubles(r, g), in.atRest(g))
+		shown.Findings = slices.Concat(in.unplaced(r, g), in.keptShort(r, g), in.troubles(r, g), in.atRest(g))
 		groups = append(groups, shown)
 		settled = settled && g.upToDate(in.Job) && !slices.ContainsFunc(shown.Findings, needsAttention)
 	}
