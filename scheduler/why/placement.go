@@ -22,11 +22,14 @@ type refusal struct {
 	obstacles []*barred // those that nodes meet last come first
 }
 
+// roomStage is that of the nodes which qualify, and are tried for room.
+const roomStage = 3
+
 // stage ranks obstacles by how near a node that meets one has come to taking the allocation.
 func stage(o place.Obstacle) int {
 	switch o.Kind {
 	case place.NoRoom, place.PortTaken:
-		return 3
+		return roomStage
 	case place.SharedHost, place.SharedProperty:
 		return 2
 	case place.MissingVolume:
@@ -192,8 +195,10 @@ func title(o place.Obstacle) string {
 }
 
 // share says how many of the nodes that were tried an obstacle bars.
-func (r refusal) share(b *barred) string {
-	switch n := len(b.verdicts); {
+func (r refusal) share(b *barred) string { return r.shareOf(len(b.verdicts)) }
+
+func (r refusal) shareOf(n int) string {
+	switch {
 	case r.Only != "":
 		return count(n, "node")
 	case n < r.nodes:

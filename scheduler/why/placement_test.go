@@ -14,6 +14,10 @@ import (
 
 func meta(key, value string) func(*model.Node) { return func(n *model.Node) { n.Meta[key] = value } }
 
+func withMemory(mb int64) func(*model.Node) {
+	return func(n *model.Node) { n.NodeResources.Memory.MemoryMB = mb }
+}
+
 func volume(request api.VolumeRequest) func(spec) {
 	request.Name, request.Type = "data", "host"
 	return func(s spec) { s.group.Volumes = map[string]*api.VolumeRequest{"data": &request} }
@@ -153,7 +157,7 @@ func qualifications(run func(*world, ...func(spec))) []scene {
 			w.batch(named("hog"), memory(8000))
 			run(w, memory(500))
 		}, "stuck resources", `an allocation asks for 500 MiB.
-			The most that is free is 192 MiB, on n1 (ID).
+			most that is free is 192 MiB, on n1 (ID).
 			There, 8000 MiB is held by allocation ID of the job "hog".`},
 		{"port", func(w *world) {
 			w.node()
@@ -175,6 +179,35 @@ func TestNoNodeHasRoom(t *testing.T) {
 		}, "stuck resources", `There is too little memory on all 2 available nodes: an allocation asks for 10000 MiB.
 			The most that is free is 9000 MiB, on n2 (ID).
 			Even empty, none has more than 9000 MiB.`},
+		{"a large node that lacks something else", func(w *world) {
+			w.node(withMemory(65536))
+			w.batch(named("busy"), asking(api.Resources{CPU: new(4000), MemoryMB: new(536)}))
+			w.node(withMemory(4096))
+			w.batch(memory(8192))
+		}, "stuck resources resources", `too little memory on 1 of 2 available nodes
+			The most that is free is 65000 MiB, on n1 (ID), which is ruled out by a lack of cpu.
+			Even empty, none that lacks it has more than 4096 MiB.
+			!none has more than`},
+		{"a node that lacks two things counts for both", func(w *world) {
+			w.node(withMemory(6000))
+			w.batch(named("busy"), asking(api.Resources{CPU: new(4000)}))
+			w.node(withMemory(4096))
+			w.batch(memory(8192))
+		}, "stuck resources resources", `too little memory on all 2 available nodes
+			Even empty, none has more than 6000 MiB.`},
+		{"only a node that is large enough is worth clearing", func(w *world) {
+			w.node(withMemory(9000))
+			w.batch(named("hog"), memory(8000))
+			w.node(withMemory(4096))
+			w.batch(memory(5000))
+		}, "stuck resources", `The most that is free is 4096 MiB, on n2 (ID).
+			n1 (ID) is large enough, and has 1000 MiB free.
+			There, 8000 MiB is held by`},
+		{"a larger node that does not qualify", func(w *world) {
+			w.node(withMemory(65536))
+			w.node(meta("gpu", "yes"))
+			w.batch(constrained("${meta.gpu}", "=", "yes"), memory(9000))
+		}, "stuck resources", `Among the nodes that qualify, the most that is free is 8192 MiB`},
 		{"some fit", func(w *world) {
 			w.node()
 			w.healthy(w.batch(times(5), asking(api.Resources{CPU: new(1500)})))
@@ -249,7 +282,7 @@ func TestNoNodeHasRoom(t *testing.T) {
 			w.healthy(w.run(model.JobTypeSystem, withoutDeployments))
 		}, "stuck resources", `2 of 3 allocations running.
 			too little memory on 1 node:
-			on n3 (ID).`},
+			Among the nodes that have no room for it, the most that is free is 100 MiB, on n3 (ID).`},
 		{"an update that does not fit where the old version runs", func(w *world) {
 			w.node()
 			w.healthy(w.service())

@@ -43,21 +43,39 @@ var resources = map[fit.Exhausted]resource{
 	},
 }
 
+// stock is how much of a resource one node has.
+type stock struct {
+	place.Verdict
+	free, whole int64
+}
+
+// stocks covers every node that was tried for room, whatever it lacks first.
+func (r refusal) stocks(res resource) (all []stock) {
+	for _, b := range r.obstacles {
+		if stage(b.Obstacle) != roomStage {
+			continue
+		}
+		for _, v := range b.verdicts {
+			all = append(all, stock{v, res.free(v.Capacity, v.Usage), res.free(v.Capacity, fit.Usage{})})
+		}
+	}
+	return all
+}
+
+func byFree(a, b stock) int  { return cmp.Compare(a.free, b.free) }
+func byWhole(a, b stock) int { return cmp.Compare(a.whole, b.whole) }
+
 func (in *inquiry) room(g *group, r refusal, b *barred) finding {
 	res, adds := resources[b.Lacks]
 	if !adds {
 		return in.otherLimit(r, b)
 	}
-	best, mostFree, largest := b.verdicts[0], int64(-1), int64(0)
-	for _, v := range b.verdicts {
-		if free := res.free(v.Capacity, v.Usage); free > mostFree {
-			best, mostFree = v, free
-		}
-		largest = max(largest, res.free(v.Capacity, fit.Usage{}))
-	}
 	size, cores := place.Asks(r.Group)
 	asked := res.taken(fit.Demand{Size: size, Cores: make([]uint16, cores)})
-	f := stuck(model.CauseResources, "There is too little %s on %s: an allocation asks for %s", res.name, r.share(b), res.amount(asked))
+	lacks := func(s stock) bool { return s.Obstacle == b.Obstacle || s.free < asked }
+	all := r.stocks(res)
+	lacking := slices.DeleteFunc(slices.Clone(all), func(s stock) bool { return !lacks(s) })
+	f := stuck(model.CauseResources, "There is too little %s on %s: an allocation asks for %s", res.name, r.shareOf(len(lacking)), res.amount(asked))
 	if b.Lacks == fit.CPU && cores > 0 {
 		f.Text += " and the whole time of " + count(cores, "core")
 	}
@@ -66,16 +84,37 @@ func (in *inquiry) room(g *group, r refusal, b *barred) finding {
 		in.adviseFewer(f, g)
 		return f
 	}
-	f.note("The most that is free is %s, on %s.", res.amount(mostFree), nameOf(best.Node))
-	if largest < asked {
-		f.note("Even empty, none has more than %s.", res.amount(largest))
+
+	best, none, but := slices.MaxFunc(all, byFree), "none", ""
+	if !lacks(best) {
+		none, but = "none that lacks it", ", which is ruled out by "+title(best.Obstacle)
+	}
+	f.note("%s most that is free is %s, on %s%s.", r.among(len(all)), res.amount(best.free), nameOf(best.Node), but)
+	if largest := slices.MaxFunc(lacking, byWhole).whole; largest < asked {
+		f.note("Even empty, %s has more than %s.", none, res.amount(largest))
 		f.advise("Ask for less, or add a larger node", "")
 		return f
 	}
-	in.noteUsers(f, res, best.Node)
-	f.advise("Ask for less, stop other work, or add a node. To see what fills that one", quote.Nomad("node status").Line(short(best.Node.ID)))
+	nearest := slices.MaxFunc(slices.DeleteFunc(lacking, func(s stock) bool { return s.whole < asked }), byFree)
+	if nearest.Node != best.Node {
+		f.note("%s is large enough, and has %s free.", nameOf(nearest.Node), res.amount(nearest.free))
+	}
+	in.noteUsers(f, res, nearest.Node)
+	f.advise("Ask for less, stop other work, or add a node. To see what fills that one", quote.Nomad("node status").Line(short(nearest.Node.ID)))
 	in.adviseFewer(f, g)
 	return f
+}
+
+// among starts a sentence about the n nodes that were tried for room, and says so if there are others.
+func (r refusal) among(n int) string {
+	switch {
+	case r.Only != "":
+		return "Among the nodes that have no room for it, the"
+	case n < r.nodes:
+		return "Among the nodes that qualify, the"
+	default:
+		return "The"
+	}
 }
 
 // noteUsers names the allocations that take the most of a resource on a node.
