@@ -30,17 +30,39 @@ func (in *inquiry) deployment(r *rehearsal) *model.Finding {
 	default:
 		f = waiting(model.CauseDeploying, "Deployment %s of version %d is under way.", id, d.JobVersion)
 	}
-	for _, name := range first(slices.Sorted(maps.Keys(d.TaskGroups)), maxNamed) {
+	noteProgress(f, d, unpromoted)
+	if deadline := rollout.Deadline(d); !deadline.IsZero() {
+		f.note("It fails %s, unless another allocation becomes healthy.", in.until(deadline))
+	}
+	return f.Finding
+}
+
+// noteProgress tells how far the groups have got. Those that hold the deployment up come first.
+func noteProgress(f finding, d *model.Deployment, unpromoted []string) {
+	var owing, promotable, done []string
+	for _, name := range slices.Sorted(maps.Keys(d.TaskGroups)) {
+		switch {
+		case rollout.OwesProgress(d.TaskGroups[name]):
+			owing = append(owing, name)
+		case slices.Contains(unpromoted, name):
+			promotable = append(promotable, name)
+		default:
+			done = append(done, name)
+		}
+	}
+	for _, name := range first(slices.Concat(owing, promotable, done), maxNamed) {
 		if state := d.TaskGroups[name]; slices.Contains(unpromoted, name) {
 			f.note("Group %q has %d of %d canaries healthy.", name, state.HealthyAllocs, state.DesiredCanaries)
 		} else {
 			f.note("Group %q has %d of %s healthy.", name, state.HealthyAllocs, count(state.DesiredTotal, "allocation"))
 		}
 	}
-	if deadline := rollout.Deadline(d); !deadline.IsZero() {
-		f.note("It fails %s, unless another allocation becomes healthy.", in.until(deadline))
+	switch more := len(d.TaskGroups) - maxNamed; {
+	case len(owing) > maxNamed:
+		f.note("It has %s, %d of them with too few healthy.", count(more, "more group"), len(owing)-maxNamed)
+	case more > 0:
+		f.note("It has %s, with all that is wanted healthy.", count(more, "more group"))
 	}
-	return f.Finding
 }
 
 func (in *inquiry) adviseRevert(f finding) {

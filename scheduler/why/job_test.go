@@ -1,6 +1,8 @@
 package why_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -70,6 +72,12 @@ func TestDeployments(t *testing.T) {
 			nomad deployment promote ID
 			!It fails`},
 		{"a canary that crashes", func(w *world) { w.pending(w.canary(), started, exited(1), restarts) }, "stuck crashing deploying", `has 0 of 1 canaries healthy.`},
+		{"the groups that owe progress come first", func(w *world) {
+			w.healthy(slices.DeleteFunc(w.running(copies(8)), func(a *model.Allocation) bool { return a.TaskGroup == "web7" }))
+		}, "waiting health deploying", `Group "web7" has 0 of 1 allocation healthy.
+			It has 3 more groups, with all that is wanted healthy.`},
+		{"more such groups than are named", func(w *world) { w.healthy(w.running(copies(8))[:1]) },
+			"waiting" + strings.Repeat(" health", 7) + " deploying", `It has 3 more groups, 2 of them with too few healthy.`},
 		{"paused", func(w *world) {
 			w.healthy(w.canary())
 			do(w, state.PauseDeployment{ID: w.deploymentID(), Pause: true})
