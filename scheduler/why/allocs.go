@@ -14,6 +14,11 @@ const patience = 30 * time.Second
 
 func (in *inquiry) overdue(since time.Time) bool { return in.now.Sub(since) > patience }
 
+// longPatience is the same for what may well take minutes, such as a download. It is the default progress_deadline.
+const longPatience = 10 * time.Minute
+
+func (in *inquiry) longOverdue(since time.Time) bool { return in.now.Sub(since) > longPatience }
+
 // symptom is what allocations must share to share a finding.
 type symptom struct {
 	cause  model.Cause

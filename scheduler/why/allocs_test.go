@@ -1,6 +1,7 @@
 package why_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -23,7 +24,16 @@ func TestPlacedAndNotStarted(t *testing.T) {
 	missing := func(text string, details ...string) func(*world) {
 		return func(w *world) { w.pending(w.placed(), setUp, event(model.EventTemplate, "Missing: "+text, details...)) }
 	}
+	after := func(d time.Duration, step model.TaskEvent) func(*world) {
+		return func(w *world) { w.pending(w.placed(), setUp, step); w.pass(d) }
+	}
+	downloading, pulling := event(model.EventDownloadingArtifacts, ""), event(model.EventDriver, "Downloading image", "image", "redis:7")
 	check(t, []scene{
+		{"a slow artifact", after(9*time.Minute, downloading), "waiting artifact", `!alloc status`},
+		{"an artifact that never comes", after(11*time.Minute, downloading), "stuck artifact", `nomad alloc status ID`},
+		{"a pull that has fallen silent", after(11*time.Minute, pulling), "stuck image", `nomad alloc status ID`},
+		{"a download on a silent node", func(w *world) { after(time.Second, pulling)(w); w.reply.Outcome = why.Unreachable },
+			"stuck image", `cannot be reached`},
 		{"just placed", func(w *world) { w.placed(); w.reply.Outcome = why.Declined }, "waiting not-fetched", `its node has not fetched it.
 			!alloc stop`},
 		{"not fetched by a silent node", func(w *world) {
@@ -57,18 +67,11 @@ func TestPlacedAndNotStarted(t *testing.T) {
 			w.pending(w.placed(), setUp, event(model.EventHookMessage, "Vault: cannot log in"))
 			w.pass(time.Minute)
 		}, "stuck starting", `1m ago: Vault: cannot log in.`},
-		{"prestart", func(w *world) {
-			a := w.placed(func(s spec) {
-				s.group.AddTask(&api.Task{Name: "migrate", Driver: "raw_exec", Lifecycle: &api.TaskLifecycle{Hook: "prestart"}})
-			})[0]
-			w.report(a, model.ClientRunning, map[string]*model.TaskState{
-				modeltest.TaskName: w.task(model.TaskPending, received), "migrate": w.task(model.TaskRunning, setUp, started),
-			}, nil)
-			w.pass(3 * time.Hour)
-			w.reply.Stderr = []byte("waiting for a lock\n")
-		}, "waiting prestart", `0 of 1 allocation running.
-			Task "server" waits for the prestart task "migrate" to end, which has run for 3h.
+		{"prestart", migrating(model.JobTypeService, time.Minute), "waiting prestart", `0 of 1 allocation running.
+			Task "server" waits for the prestart task "migrate" to end, which has run for 1m.
 			log: waiting for a lock`},
+		{"a prestart task that does not end", migrating(model.JobTypeService, 3*time.Hour), "stuck prestart", `sidecar = true`},
+		{"that of batch work may take long", migrating(model.JobTypeBatch, 3*time.Hour), "waiting prestart", ``},
 		{"a poststop task is not waited for", func(w *world) {
 			a := w.placed(func(s spec) {
 				s.group.AddTask(&api.Task{Name: "tidy", Driver: "raw_exec", Lifecycle: &api.TaskLifecycle{Hook: "poststop"}})
@@ -84,8 +87,38 @@ func TestPlacedAndNotStarted(t *testing.T) {
 			w.tell(old, model.ClientRunning, nil, started, event(model.EventKilling, "Sent interrupt. Waiting 30s before force killing"))
 		}, "waiting predecessor", `It waits for the end of allocation ID, which it replaces.
 			Its task "server", 0s ago: Sent interrupt. Waiting 30s`},
+		{"a predecessor that is allowed long", succeeding(time.Hour), "waiting predecessor", ``},
+		{"a predecessor that does not end", succeeding(2 * time.Hour), "stuck predecessor", ``},
 		{"what it evicts", func(w *world) { w.evicting() }, "waiting predecessor", `allocation ID of the job "lowly", which it evicts.`},
 	})
+}
+
+// migrating has a prestart task run for that long.
+func migrating(jobType model.JobType, d time.Duration) func(*world) {
+	return func(w *world) {
+		w.node()
+		a := w.run(jobType, func(s spec) {
+			s.group.AddTask(&api.Task{Name: "migrate", Driver: "raw_exec", Lifecycle: &api.TaskLifecycle{Hook: "prestart"}})
+			if jobType == model.JobTypeService {
+				withoutDeployments(s)
+			}
+		})[0]
+		w.report(a, model.ClientRunning, map[string]*model.TaskState{
+			modeltest.TaskName: w.task(model.TaskPending, received), "migrate": w.task(model.TaskRunning, setUp, started),
+		}, nil)
+		w.pass(d)
+		w.reply.Stderr = []byte("waiting for a lock\n")
+	}
+}
+
+// succeeding has an allocation wait that long for one with a shutdown_delay of an hour.
+func succeeding(d time.Duration) func(*world) {
+	return func(w *world) {
+		w.healthy(w.placed(func(s spec) { s.task.ShutdownDelay = time.Hour }))
+		old := w.live()[0]
+		w.pending(slices.DeleteFunc(w.service(withoutDeployments, changed), func(a *model.Allocation) bool { return a.ID == old.ID }), received)
+		w.pass(d)
+	}
 }
 
 func (w *world) evicting() {

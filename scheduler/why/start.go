@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/quote"
@@ -39,7 +40,13 @@ func (in *inquiry) notStarted(a *model.Allocation) (trouble, bool) {
 	}
 	if a.PreviousAllocation != "" && a.MigratesDisk() {
 		return trouble{symptom{cause: model.CausePredecessor, detail: "disk"}, func() finding {
-			return waiting(model.CausePredecessor, "It is fetching the data of allocation %s, which it replaces.", short(a.PreviousAllocation))
+			f := waiting(model.CausePredecessor, "It is fetching the data of allocation %s, which it replaces.", short(a.PreviousAllocation))
+			since := nanos(a.CreateTime)
+			if previous, ok := in.State.Alloc(a.PreviousAllocation); ok {
+				since = nanos(max(a.CreateTime, previous.ModifyTime)) // the data is sent once that one has ended
+			}
+			in.checkProgress(f, a, in.longOverdue(since))
+			return f
 		}}, true
 	}
 	return in.settingUp(a, pending[0], &model.TaskEvent{Time: a.CreateTime}), true
@@ -56,12 +63,14 @@ func (in *inquiry) settingUp(a *model.Allocation, t task, event *model.TaskEvent
 			}
 			f := waiting(model.CauseArtifact, "Task %q is downloading %s.", t.Name, what)
 			f.note("That has taken at least %s.", since)
+			in.checkProgress(f, a, in.longOverdue(nanos(event.Time)))
 			return f
 		}}
 	case model.EventDriver:
 		return trouble{symptom{cause: model.CauseImage, task: t.Name}, func() finding {
 			f := waiting(model.CauseImage, "Task %q is downloading the image %q.", t.Name, event.Details["image"])
 			f.note("%s ago: %s", since, sentence(event.DisplayMessage))
+			in.checkProgress(f, a, in.longOverdue(nanos(event.Time)))
 			return f
 		}}
 	case model.EventTemplate:
@@ -76,12 +85,17 @@ func (in *inquiry) starting(a *model.Allocation, t task, event *model.TaskEvent)
 	if latest, _ := t.last(event.Type, model.EventHookMessage, model.EventReceived); latest != nil {
 		f.note("%s: %s", in.ago(nanos(latest.Time)), sentence(latest.DisplayMessage))
 	}
-	if in.ask(f, a, "").Outcome == Unreachable || in.overdue(nanos(event.Time+event.StartDelay)) {
+	in.checkProgress(f, a, in.overdue(nanos(event.Time+event.StartDelay)))
+	return f
+}
+
+// checkProgress makes a step of a start stuck if it is late, or its node is silent.
+func (in *inquiry) checkProgress(f finding, a *model.Allocation, late bool) {
+	if in.ask(f, a, "").Outcome == Unreachable || late {
 		f.State = model.StandingStuck
 		in.noteContact(f, a)
 		f.advise("See its events", in.command("alloc status").Line(short(a.ID)))
 	}
-	return f
 }
 
 // The forms in which a client names a variable that it waits for: in a template, and in a secret block.
@@ -121,6 +135,9 @@ func (in *inquiry) missingData(t task, event *model.TaskEvent) finding {
 func (in *inquiry) prestart(a *model.Allocation, t task, pending []task) finding {
 	held := pending[max(0, slices.IndexFunc(pending, func(t task) bool { return t.Lifecycle == nil }))].Name
 	f := waiting(model.CausePrestart, "Task %q waits for the prestart task %q to end, which has run for %s.", held, t.Name, in.age(t.StartedAt))
+	if !in.Job.Type.RunsToCompletion() && in.longOverdue(t.StartedAt) { // in batch work it may be a stage like any other
+		f.State = model.StandingStuck
+	}
 	in.attachLog(f, a, t.Name)
 	f.advise("If that task is meant to keep running, give its lifecycle block sidecar = true", "")
 	return f
@@ -144,10 +161,25 @@ func (in *inquiry) predecessor(a, other *model.Allocation) finding {
 			f.note("Its task %q is %s.", t.Name, t.State)
 		}
 	}
-	if in.ask(f, other, "").Outcome == Unreachable {
+	if in.ask(f, other, "").Outcome == Unreachable || in.longOverdue(nanos(a.CreateTime).Add(timeToStop(other))) {
 		f.State = model.StandingStuck
 		in.noteContact(f, other)
 	}
 	f.advise("See how far that one has got", quote.Nomad("alloc status").In(other.Namespace).Line(short(other.ID)))
 	return f
+}
+
+// timeToStop returns the longest that an allocation's job allows it to take over ending.
+func timeToStop(a *model.Allocation) (d time.Duration) {
+	group, ok := a.Group()
+	if !ok {
+		return 0
+	}
+	if group.ShutdownDelay != nil {
+		d = *group.ShutdownDelay
+	}
+	for _, t := range group.Tasks {
+		d += t.ShutdownDelay + t.KillTimeout
+	}
+	return d
 }
