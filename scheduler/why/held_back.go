@@ -42,10 +42,10 @@ func (in *inquiry) tryHeldBack(r *rehearsal, g *group) {
 		return
 	}
 	vacancies := g.heldBack.vacancies
-	if req, ok := in.nextAfterHalt(r, g, canaries); ok && len(g.refused)+g.untried == 0 && *in.trials > 0 {
+	if req, ok := in.nextAfterHalt(r, g, canaries); ok && len(g.refused)+g.untried == 0 && in.left.trials > 0 {
 		// It has a placer of its own, so that it takes no room from what is really wanted.
 		choice := in.newPlacer(in.Fleet, r.allocs).Place(req)
-		*in.trials -= max(leastTrials, choice.Metric.NodesEvaluated)
+		in.left.trials -= max(leastTrials, choice.Metric.NodesEvaluated)
 		if g.heldBack.fits = choice.Node != nil; !g.heldBack.fits {
 			g.refused, vacancies = append(g.refused, req), max(0, vacancies-1)
 		}

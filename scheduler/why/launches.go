@@ -64,7 +64,7 @@ func (in *inquiry) child(child *model.Job) []*model.Finding {
 	if child.IsParent() {
 		return nil
 	}
-	inner := &inquiry{Facts: in.Facts, now: in.now, trials: in.trials, withheld: in.withheld}
+	inner := &inquiry{Facts: in.Facts, now: in.now, left: in.left, withheld: in.withheld}
 	inner.Job = child
 	e := inner.explain()
 	if e.State != model.StandingStuck && e.State != model.StandingWaiting {

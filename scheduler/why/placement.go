@@ -66,14 +66,17 @@ func (in *inquiry) unplaced(r *rehearsal, g *group) (findings []*model.Finding) 
 	switch {
 	case g.perNode && len(g.refused) > 0:
 		return in.obstacles(g, survey(r.placer, g.refused...))
-	case g.nowhere && *in.trials > 0:
+	case g.nowhere && in.left.looks > 0:
 		return in.noNodeFits(r, g, place.Request{Job: in.Job, Group: g.TaskGroup})
-	case g.nowhere, len(g.refused) == 0 && g.untried > 0:
+	case g.nowhere, len(g.refused) == 0 && g.untried > 0, len(g.refused) > 0 && in.left.looks <= 0:
 		f := stuck(model.CauseNotExamined, "No node takes it. It is not examined further, since the groups before it took too long.")
 		f.advise("See the scheduler's own record", in.command("job status").Line(in.Job.ID))
 		return []*model.Finding{f.Finding}
 	}
 	for _, req := range g.refused {
+		if in.left.looks <= 0 {
+			break
+		}
 		for _, f := range in.noNodeFits(r, g, req) {
 			if !slices.ContainsFunc(findings, func(other *model.Finding) bool { return other.Text == f.Text }) {
 				findings = append(findings, f)
@@ -84,10 +87,10 @@ func (in *inquiry) unplaced(r *rehearsal, g *group) (findings []*model.Finding) 
 }
 
 func (in *inquiry) noNodeFits(r *rehearsal, g *group, req place.Request) []*model.Finding {
-	refused := survey(r.placer, req)
-	if g.nowhere { // nothing has been tried for it yet
-		*in.trials -= refused.nodes
+	for range in.State.Nodes() { // the available ones are surveyed, and the rest may be told of
+		in.left.looks--
 	}
+	refused := survey(r.placer, req)
 	if refused.nodes == 0 {
 		return in.noNodes(req)
 	}

@@ -319,6 +319,13 @@ func TestNoNodeHasRoom(t *testing.T) {
 			}
 			w.batch(memory(9000), copies(201))
 		}, "stuck" + strings.Repeat(" resources", 200) + " not-examined", `It is not examined further`},
+		{"nodes that take nothing count towards that", func(w *world) {
+			w.node()
+			for range 399 {
+				w.ineligible(w.node())
+			}
+			w.batch(memory(9000), copies(101))
+		}, "stuck" + strings.Repeat(" resources", 100) + " not-examined", ``},
 	})
 }
 

@@ -14,11 +14,16 @@ import (
 const (
 	// maxTrials bounds how often a node is tried for an allocation that has a choice of nodes.
 	maxTrials = 40_000
+	// maxLooks bounds how often a node is looked at to tell why no node fits.
+	maxLooks = 40_000
 	// leastTrials is what a search counts as, however soon it ends.
 	leastTrials = 20
 	// maxRefusals is how many of a group's allocations are explained, if they differ in their volumes.
 	maxRefusals = 3
 )
+
+// budget is what is left of maxTrials and maxLooks. What has begun is finished, so either can fall below zero.
+type budget struct{ trials, looks int }
 
 // rehearsal is what a pass of the scheduler would do now.
 type rehearsal struct {
@@ -141,15 +146,15 @@ func (in *inquiry) try(r *rehearsal, g *group, p *reconcile.Placement) {
 			g.nowhere = true // unless another node qualifies
 			return
 		}
-	case len(g.refused) > 0 && (place.Interchangeable(p.Group) || len(g.refused) == maxRefusals || *in.trials <= 0):
+	case len(g.refused) > 0 && (place.Interchangeable(p.Group) || len(g.refused) == maxRefusals || in.left.trials <= 0):
 		g.untried++
-	case *in.trials <= 0 && r.recordedFailure(g) != nil:
+	case in.left.trials <= 0 && r.recordedFailure(g) != nil:
 		g.untried++
-	case *in.trials <= 0: // the scheduler has yet to try, so it is the one to wait for
+	case in.left.trials <= 0: // the scheduler has yet to try, so it is the one to wait for
 		g.fitting++
 	default:
 		choice := r.placer.Place(req)
-		if *in.trials -= max(leastTrials, choice.Metric.NodesEvaluated); choice.Node != nil {
+		if in.left.trials -= max(leastTrials, choice.Metric.NodesEvaluated); choice.Node != nil {
 			g.fitting++
 		} else {
 			g.refused = append(g.refused, req)

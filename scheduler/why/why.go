@@ -82,14 +82,14 @@ func Questions(facts Facts, now time.Time) []Question {
 }
 
 func newInquiry(facts Facts, now time.Time) *inquiry {
-	return &inquiry{Facts: facts, now: now, trials: new(maxTrials), withheld: map[string]bool{}}
+	return &inquiry{Facts: facts, now: now, left: &budget{maxTrials, maxLooks}, withheld: map[string]bool{}}
 }
 
 // inquiry is the making of one job's explanation.
 type inquiry struct {
 	Facts
-	now    time.Time
-	trials *int // what is left of maxTrials; shared with the inquiries into children
+	now  time.Time
+	left *budget // shared with the inquiries into children
 
 	withheld  map[string]bool
 	questions []Question
