@@ -245,6 +245,29 @@ func TestWhyATaskFails(t *testing.T) {
 	must.StrContains(t, q.Command("job", "why", awkward).Expect(1).Stderr(), "No job(s) with prefix")
 }
 
+func TestWhyAdvisesInTheRightNamespace(t *testing.T) {
+	q := newInquirer(t)
+	port := harness.FreePort(t)
+	q.Run("namespace", "apply", "prod")
+	q.submit("web", staticPort(port, 1))
+	q.expectHealthy("web")
+	q.submit("rival", staticPort(port, addresses))
+	q.submit("rival", func(job *api.Job, g *api.TaskGroup, task *api.Task) {
+		job.Namespace = new("prod")
+		staticPort(port, addresses)(job, g, task)
+	})
+	const pinned = "nomad job stop -namespace=default "
+	q.expect("rival", "port", "nomad job stop web\n")
+	inquirer{t, q.Agent, []string{"-namespace=prod"}}.expect("rival", "port", pinned)
+
+	inProd := func(args ...string) *harness.Command {
+		return q.CommandWith([]string{"NOMAD_NAMESPACE=prod"}, args...).Expect(0)
+	}
+	must.StrContains(t, inProd("job", "why", "rival").Stdout(), pinned)
+	must.StrContains(t, inProd("job", "why", "-namespace=default", "rival").Stdout(), pinned+"web\n")
+	must.StrContains(t, inProd("job", "status", "-namespace=default", "rival").Stderr(), "nomad job why -namespace=default rival\n")
+}
+
 func TestWhyATaskRanOutOfMemory(t *testing.T) {
 	t.Parallel()
 	harness.DroverOnly(t)

@@ -1,11 +1,13 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 
 	"github.com/hashicorp/nomad/api"
@@ -86,8 +88,17 @@ func pointToWhy(ctx context.Context, env *cmd.Env, namespace, id string, d depth
 	if err != nil || e.State != model.StandingStuck {
 		return false
 	}
-	env.Err.Styled(cmd.Yellow, "\n%s To see why:\n  %s", e.Summary, quote.Nomad("job why").In(e.Namespace).Line(id))
+	env.Err.Styled(cmd.Yellow, "\n%s To see why:\n  %s", e.Summary, toPaste(e, quote.Nomad("job why").Pinned(e.Namespace).Line(id)))
 	return true
+}
+
+// toPaste leaves the default namespace out of a command if it is both the job's and the shell's.
+// The option -namespace does not count, since the next command will not have it.
+func toPaste(e *model.Explanation, command string) string {
+	if e.Namespace == api.DefaultNamespace && cmp.Or(os.Getenv("NOMAD_NAMESPACE"), api.DefaultNamespace) == api.DefaultNamespace {
+		return quote.Unpinned(command)
+	}
+	return command
 }
 
 var standingStyles = map[model.Standing]cmd.Style{
@@ -109,12 +120,12 @@ func printExplanation(out *cmd.Printer, e *model.Explanation) {
 			if i > 0 {
 				out.Printf("")
 			}
-			printFinding(out, "  ", f)
+			printFinding(out, "  ", e, f)
 		}
 	}
 	for _, f := range e.Findings {
 		out.Printf("")
-		printFinding(out, "", f)
+		printFinding(out, "", e, f)
 	}
 	if len(e.Withheld) > 0 {
 		out.Heading("Left out, since the token may not read it")
@@ -122,7 +133,7 @@ func printExplanation(out *cmd.Printer, e *model.Explanation) {
 	}
 }
 
-func printFinding(out *cmd.Printer, indent string, f *model.Finding) {
+func printFinding(out *cmd.Printer, indent string, e *model.Explanation, f *model.Finding) {
 	out.Styled(standingStyles[f.State], "%s%s", indent, f.Text)
 	indent += "  "
 	for _, line := range f.Evidence {
@@ -140,6 +151,6 @@ func printFinding(out *cmd.Printer, indent string, f *model.Finding) {
 			continue
 		}
 		out.Printf("%s%s:", indent, advice.Text)
-		out.Styled(cmd.Cyan, "%s  %s", indent, advice.Command)
+		out.Styled(cmd.Cyan, "%s  %s", indent, toPaste(e, advice.Command))
 	}
 }

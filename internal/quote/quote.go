@@ -70,6 +70,23 @@ func (c Command) In(namespace string) Command {
 	return c.Option("namespace", namespace)
 }
 
+// Pinned adds the namespace even if it is the default one, so that NOMAD_NAMESPACE cannot redirect the command.
+func (c Command) Pinned(namespace string) Command { return c.Option("namespace", namespace) }
+
+// Unpinned takes the default namespace out of a line, for a shell in which that goes without saying.
+func Unpinned(line string) string {
+	words := strings.Split(line, " ")
+	for i, word := range words {
+		if word == "--" || strings.Contains(word, "'") { // a user's text may follow
+			break
+		}
+		if word == "-namespace=default" {
+			return strings.Join(slices.Delete(words, i, i+1), " ")
+		}
+	}
+	return line
+}
+
 // Line adds the arguments, and returns the whole as one line.
 func (c Command) Line(args ...string) string {
 	words := slices.Clone(c.words)

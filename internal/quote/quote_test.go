@@ -23,6 +23,17 @@ func TestCommands(t *testing.T) {
 	}
 }
 
+func TestOnlyTheDefaultNamespaceIsUnpinned(t *testing.T) {
+	stop := Nomad("job stop")
+	test.Eq(t, "nomad job stop -namespace=default web", stop.Pinned("default").Line("web"))
+	test.Eq(t, "nomad job stop 'a  b'", Unpinned(stop.Pinned("default").Line("a  b")))
+	for _, line := range []string{
+		"", stop.Pinned("default2").Line("web"), stop.Pinned("team").Line("-namespace=default"), stop.Line("a -namespace=default b"),
+	} {
+		test.Eq(t, line, Unpinned(line))
+	}
+}
+
 func TestAShellReadsBackEachArgument(t *testing.T) {
 	bash := testhost.Program(t, "bash")
 	for _, word := range []string{"plain", "", "a b", `it's "so"`, "$(echo x) `echo y` $HOME", "*;&|~#!", `\`, "é\x1b[2J'\\\n7", "\u202e"} {

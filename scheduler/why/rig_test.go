@@ -14,6 +14,7 @@ import (
 
 	"github.com/drover-sched/drover/internal/model"
 	"github.com/drover-sched/drover/internal/model/modeltest"
+	"github.com/drover-sched/drover/internal/quote"
 	"github.com/drover-sched/drover/nomad/state"
 	"github.com/drover-sched/drover/nomad/state/statetest"
 	"github.com/drover-sched/drover/scheduler/place"
@@ -227,7 +228,7 @@ func findingsOf(e *model.Explanation) (all []*model.Finding) {
 
 var shortID = regexp.MustCompile(`\b[0-9a-f]{8}\b(-[0-9a-f-]{27})?`)
 
-// textOf returns all that an explanation says, with "ID" for each ID.
+// textOf returns all that an explanation says, with "ID" for each ID, and without the default namespace in commands.
 func textOf(e *model.Explanation) string {
 	lines := []string{e.Summary}
 	for _, f := range findingsOf(e) {
@@ -239,7 +240,7 @@ func textOf(e *model.Explanation) string {
 			lines = append(lines, "due: "+f.Due.Sub(modeltest.Epoch).String())
 		}
 		for _, advice := range f.Advice {
-			lines = append(lines, advice.Text+": "+advice.Command)
+			lines = append(lines, advice.Text+": "+quote.Unpinned(advice.Command))
 		}
 	}
 	return shortID.ReplaceAllString(strings.Join(append(lines, e.Withheld...), "\n"), "ID") + "\n"
@@ -255,6 +256,20 @@ type scene struct {
 	says string
 }
 
+// clusterWide matches the commands that act in no namespace.
+var clusterWide = regexp.MustCompile(`^$|^nomad (node|server|operator scheduler|operator api '/v1/agent)\b`)
+
+// expectPinned checks that no advice leaves its namespace to the environment of whoever follows it.
+func expectPinned(t *testing.T, e *model.Explanation) {
+	for _, f := range findingsOf(e) {
+		for _, advice := range f.Advice {
+			if !clusterWide.MatchString(advice.Command) {
+				test.StrContains(t, advice.Command, " -namespace=")
+			}
+		}
+	}
+}
+
 func check(t *testing.T, scenes []scene) {
 	for _, s := range scenes {
 		t.Run(s.name, func(t *testing.T) {
@@ -267,6 +282,7 @@ func check(t *testing.T, scenes []scene) {
 			}
 			t.Log(text)
 			test.Eq(t, s.verdict, verdict)
+			expectPinned(t, e)
 			for piece := range strings.Lines(s.says) {
 				piece, absent := strings.CutPrefix(strings.TrimSpace(piece), "!")
 				if strings.Contains(text, piece) == absent {

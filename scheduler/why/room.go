@@ -186,7 +186,7 @@ func (in *inquiry) port(r refusal, b *barred) finding {
 		f.advise("Use a dynamic port or another number, or add a node", "")
 	} else {
 		f.advise("Use a dynamic port or another number, add a node, or stop the job that holds it",
-			quote.Nomad("job stop").In(rival.Namespace).Line(rival.JobID))
+			quote.Nomad("job stop").Pinned(rival.Namespace).Line(rival.JobID))
 	}
 	return f
 }

@@ -121,7 +121,7 @@ func (in *inquiry) missingData(t task, event *model.TaskEvent) finding {
 		}
 		if m != nil {
 			names[i] = fmt.Sprintf("the variable %q", m[1])
-			advice = append(advice, model.Advice{Text: "Create " + names[i], Command: quote.Nomad("var put").In(m[2]).Line(m[1], "KEY=VALUE")})
+			advice = append(advice, model.Advice{Text: "Create " + names[i], Command: quote.Nomad("var put").Pinned(m[2]).Line(m[1], "KEY=VALUE")})
 		}
 	}
 	f := stuck(model.CauseTemplate, "Task %q waits for data that is missing: %s", t.Name, sentence(list(names)))
@@ -165,7 +165,7 @@ func (in *inquiry) predecessor(a, other *model.Allocation) finding {
 		f.State = model.StandingStuck
 		in.noteContact(f, other)
 	}
-	f.advise("See how far that one has got", quote.Nomad("alloc status").In(other.Namespace).Line(short(other.ID)))
+	f.advise("See how far that one has got", quote.Nomad("alloc status").Pinned(other.Namespace).Line(short(other.ID)))
 	return f
 }
 

@@ -141,7 +141,9 @@ func (in *inquiry) sees(allowed bool, otherwise string) bool {
 func (in *inquiry) seesNodes() bool { return in.sees(in.Sight.Nodes, hiddenNodes) }
 
 // command starts a command that acts in the job's namespace.
-func (in *inquiry) command(name string) quote.Command { return quote.Nomad(name).In(in.Job.Namespace) }
+func (in *inquiry) command(name string) quote.Command {
+	return quote.Nomad(name).Pinned(in.Job.Namespace)
+}
 
 func needsAttention(f *model.Finding) bool { return f.State != model.StandingIdle }
 
