@@ -170,6 +170,17 @@ func TestFailing(t *testing.T) {
 			w.pending(allocs[:1], started, exited(1), restarts)
 			w.pending(allocs[1:], setUp, event(model.EventDriverFailure, "no such file"), restarts)
 		}, "stuck start-failed crashing", `In 2 allocations`},
+		{"a start that fails", restarting(setUp, event(model.EventDriverFailure, "no such file")), "stuck start-failed", `Task "server" could not be started, 5s ago.
+			no such file.
+			nomad alloc status ID`},
+		{"a failure without events", func(w *world) { w.report(w.placed()[0], model.ClientFailed, nil, nil); w.Schedule() },
+			"stuck start-failed", `It failed 0s ago.`},
+		{"more kinds than are described", func(w *world) {
+			for i, a := range w.placed(times(7)) {
+				w.pending([]*model.Allocation{a}, started, exited(i+1), restarts)
+			}
+		}, "stuck" + strings.Repeat(" crashing", 5) + " not-examined", `Its allocations have 2 more kinds of trouble.
+			nomad job allocs app`},
 		{"reschedule", func(w *world) {
 			w.fail(w.placed(), started, exited(3))
 			w.pass(10 * time.Second)
