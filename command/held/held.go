@@ -5,6 +5,7 @@ package held
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/hashicorp/nomad/api"
@@ -52,7 +53,11 @@ const forceFlag = "-force-reschedule"
 
 // Command returns the command that starts a job's held allocations again.
 func Command(namespace, jobID string) string {
-	return quote.Nomad("job eval " + forceFlag).In(namespace).Line(jobID)
+	command := quote.Nomad("job eval " + forceFlag)
+	if os.Getenv("NOMAD_NAMESPACE") != "" {
+		return command.Pinned(namespace).Line(jobID)
+	}
+	return command.In(namespace).Line(jobID)
 }
 
 // Explain adds the way back to the refusal to restart a failed allocation.
