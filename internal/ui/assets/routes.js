@@ -20,7 +20,11 @@ export const routes = [
   [/^(jobs)?$/, jobsPage],
   [/^jobs\/run$/, runPage],
   [/^jobs\/(?<address>.+)$/, jobPage],
-  [/^allocations\/(?<id>[^/]+)(?:\/(?<task>[^/]+))??(?:\/(?<section>logs|fs)(?:\/(?<file>.*))?)?$/, allocationPage],
+  // A task may be named logs or fs, so the addresses that start with a task come first.
+  [/^allocations\/(?<id>[^/]+)\/(?<task>[^/]+)\/(?<section>logs)$/, allocationPage],
+  [/^allocations\/(?<id>[^/]+)\/(?<task>[^/]+)\/(?<section>fs)(\/(?<file>.*))?$/, allocationPage],
+  [/^allocations\/(?<id>[^/]+)\/(?<section>logs|fs)(\/(?<file>.*))?$/, allocationPage],
+  [/^allocations\/(?<id>[^/]+)(\/[^/]+)?$/, allocationPage],
   [/^(clients|topology)$/, clientsPage],
   [/^clients\/(?<id>[^/]+)(\/monitor)?$/, clientPage],
   [/^servers(\/.*)?$/, serversPage],

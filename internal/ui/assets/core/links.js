@@ -9,6 +9,10 @@ export const links = {
   job: (id, namespace, section = "") => path`/ui/jobs/${id}@${namespace}` + (section && path`/${section}`),
   /** @param {string} id */
   allocation: (id) => path`/ui/allocations/${id}`,
+  /** @param {string} id @param {string} task */
+  logs: (id, task) => path`/ui/allocations/${id}/${task}/logs`,
+  /** The top directory stands where a task's name does, since fs/logs is the log of a task. @param {string} id @param {string[]} parts */
+  file: (id, [top, ...rest]) => path`/ui/allocations/${id}/` + segments((top ? [top, "fs", ...rest] : ["fs"]).join("/")),
   /** @param {string} id */
   client: (id) => path`/ui/clients/${id}`,
   /** @param {string} id */

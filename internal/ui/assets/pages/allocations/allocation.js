@@ -4,7 +4,8 @@ import { path } from "../../core/api.js";
 import { h } from "../../core/dom.js";
 import { shortID } from "../../core/format.js";
 import { links } from "../../core/links.js";
-import { allocationState } from "../../widgets/allocations.js";
+import { navigate } from "../../core/router.js";
+import { allocationState, tasksOf } from "../../widgets/allocations.js";
 import { pageHeader, tabs } from "../../widgets/layout.js";
 import { loaded, notice } from "../../widgets/notice.js";
 import { allocationActions } from "./actions.js";
@@ -25,8 +26,14 @@ const sections = [
 
 /** @type {import("../../core/router.js").PageFunction} */
 export function allocationPage(page) {
-  const { id, section } = page.params;
-  const alloc = page.live(path`/v1/allocation/${id}`, { onData: ({ Name }) => (page.title = Name) });
+  const { id, task, section = "" } = page.params;
+  /** @param {Allocation} data */
+  function onData(data) {
+    page.title = data.Name;
+    // Without a task named fs, Nomad's fs/logs is the directory of a task named logs.
+    if (task === "fs" && section === "logs" && !tasksOf(data).includes(task)) navigate(links.file(id, [section]), { replace: true });
+  }
+  const alloc = page.live(path`/v1/allocation/${id}`, { onData });
   const view = (sections.find(({ name }) => name === section) ?? sections[0]).open({ page, id, alloc });
 
   return () => [

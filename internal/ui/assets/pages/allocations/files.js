@@ -1,6 +1,6 @@
 // An allocation's directory, and the start of a file in it.
 
-import { path, request, segments, withQuery } from "../../core/api.js";
+import { path, request, withQuery } from "../../core/api.js";
 import { h, redraw } from "../../core/dom.js";
 import { bytes } from "../../core/format.js";
 import { links } from "../../core/links.js";
@@ -15,11 +15,11 @@ const pollMs = 3_000;
 
 /** @type {import("./allocation.js").Section} */
 export function filesSection({ page, id }) {
-  const parts = [page.params.task, ...page.params.file.split("/")].filter(Boolean);
+  const parts = [page.params.task, ...(page.params.file ?? "").split("/")].filter(Boolean);
   /** @param {string} verb @param {Record<string, any>} [params] */
   const url = (verb, params) => withQuery(path`/v1/client/fs/${verb}/${id}`, { path: `/${parts.join("/")}`, ...params });
   /** @param {string[]} to */
-  const link = (to) => `${links.allocation(id)}/fs/${segments(to.join("/"))}`;
+  const link = (to) => links.file(id, to);
   /** @type {{version: string, text?: string, error?: Error}} */
   const file = { version: "" };
 

@@ -59,7 +59,7 @@ export function logsSection({ page, id, alloc }) {
     const started = Boolean(a.TaskStates?.[task]?.StartedAt);
     if (started) tail ??= new Tail(url, () => isLive(alloc.data ?? a), page.signal);
     /** @param {string} task @param {string} type */
-    const show = (task, type) => navigate(withQuery(links.allocation(id) + path`/${task}/logs`, { type }), { replace: true });
+    const show = (task, type) => navigate(withQuery(links.logs(id, task), { type }), { replace: true });
     return [
       h("div.toolbar",
         select("Task", task, tasks.map((name) => [name, name]), (other) => show(other, type)),

@@ -37,7 +37,7 @@ function task(alloc, name, samples) {
   const series = (read) => samples.filter(({ tasks }) => tasks[name]).map(({ at, tasks }) => ({ at, value: read(tasks[name].ResourceUsage) }));
   const aside = [
     Restarts > 0 && h("span.muted", plural(Restarts, "restart")), status(Failed ? "failed" : State),
-    h("a.button.small", { href: links.allocation(alloc.ID) + path`/${name}/logs`, "aria-label": `Logs of ${name}` }, "Logs"),
+    h("a.button.small", { href: links.logs(alloc.ID, name), "aria-label": `Logs of ${name}` }, "Logs"),
   ];
   return card({ title: `Task ${name}`, aside }, State === "running" && h("div.body.columns",
     plot({ label: "CPU", points: series((u) => u.CpuStats.TotalTicks), limit: given?.Cpu.CpuShares ?? 0, show: megahertz }),
