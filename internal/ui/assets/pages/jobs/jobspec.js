@@ -1,6 +1,7 @@
 // Between the text in the editor and the job that the API takes.
 
 import { put, withQuery } from "../../core/api.js";
+import { mergeInputs } from "./inputs.js";
 
 /** @typedef {{source: string, variables: string}} Draft */
 /** @typedef {{text: string, in?: keyof Draft, line?: number}} Problem */
@@ -28,12 +29,7 @@ export function submission({ source, variables }) {
 
 /** Makes a stored submission editable. The API takes no -var flags, so they join the variables' text. @param {Record<string, any>} stored @returns {Draft} */
 export function draftOf({ Source: source, Variables, VariableFlags }) {
-  /** A list or a map is an expression already. @param {string} value */
-  const expression = (value) => (/^\s*[[{]/.test(value) ? value : JSON.stringify(value).replace(/([$%])\{/g, "$1$1{"));
-  const flags = Object.entries(VariableFlags ?? {})
-    .filter(([name]) => source.includes(name)) // NOMAD_VAR_* of the submitter's shell may have been for other jobs
-    .map(([name, value]) => `${name} = ${expression(value)}`);
-  return { source, variables: [Variables?.trim(), ...flags].filter(Boolean).join("\n") };
+  return { source, variables: mergeInputs(source, Variables ?? "", VariableFlags ?? {}) };
 }
 
 /** Finds the lines that an error names. @param {Error} error @returns {Problem[]} */
