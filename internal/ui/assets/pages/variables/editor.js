@@ -1,6 +1,6 @@
 // Makes or changes a variable. A write names the version that it replaces, and a refusal keeps all that was typed.
 
-import { put } from "../../core/api.js";
+import { get, put } from "../../core/api.js";
 import { h } from "../../core/dom.js";
 import { links } from "../../core/links.js";
 import { navigate } from "../../core/router.js";
@@ -13,6 +13,7 @@ import { variableURL } from "./variable.js";
 
 /** @typedef {{id: number, key: string, value: string}} Item */
 /** @typedef {{target: HTMLInputElement}} Input */
+/** @typedef {{index: number, locked: boolean}} Rival what is stored now; its index is 0 if nothing is */
 
 let lastItem = 0;
 /** @returns {Item} */
@@ -28,6 +29,21 @@ function itemsOf(rows) {
   return Object.fromEntries(filled.map(({ key, value }) => [key, value]));
 }
 
+/**
+ * Finds out what stopped a write. The refusal is blank for a lock as for a deletion, and only management tokens see locks.
+ * @param {import("./variable.js").Variable} refusal @param {number} cas @returns {Promise<Rival>}
+ */
+async function rivalOf(refusal, cas) {
+  if (refusal.ModifyIndex) return { index: refusal.ModifyIndex, locked: Boolean(refusal.Lock) };
+  try {
+    const { ModifyIndex, Lock } = await get(variableURL(refusal.Path, refusal.Namespace));
+    return { index: ModifyIndex, locked: Boolean(Lock) || ModifyIndex === cas };
+  } catch (/** @type {any} */ error) {
+    if (error.status === 404) return { index: 0, locked: false };
+    throw new Error("The variable is locked, or was deleted. Nothing was saved, and your text is kept.");
+  }
+}
+
 /** @type {import("../../core/router.js").PageFunction} */
 export function variableEditorPage(page) {
   const isNew = !page.params.path;
@@ -37,7 +53,7 @@ export function variableEditorPage(page) {
   };
   /** @type {Error | undefined} */
   let failure;
-  /** What is stored now, if that stopped a write. @type {import("./variable.js").Variable | undefined} */
+  /** What stopped the last write. @type {Rival | undefined} */
   let rival;
   page.title = isNew ? "New variable" : `Edit ${draft.path}`;
   page.hasUnsavedText = () => draft.changed;
@@ -61,19 +77,22 @@ export function variableEditorPage(page) {
       toast(`Saved ${Path}.`);
       navigate(links.variable(Path, Namespace));
     } catch (/** @type {any} */ error) {
-      if (error.status === 409 && error.message.startsWith("{")) rival = JSON.parse(error.message);
-      else failure = error;
+      if (error.status === 409 && error.message.startsWith("{")) {
+        await rivalOf(JSON.parse(error.message), cas).then((found) => (rival = found), (unknown) => (failure = unknown));
+      } else {
+        failure = error;
+      }
     }
   }
 
-  /** @param {import("./variable.js").Variable} theirs */
-  function conflict({ ModifyIndex, Lock }) {
-    if (Lock) return notice("bad", "The variable is locked. Nothing was saved.");
-    const what = isNew ? "A variable with this path exists." : ModifyIndex ? "Somebody else has changed this variable." : "Somebody has deleted this variable.";
+  /** @param {Rival} theirs */
+  function conflict({ index, locked }) {
+    if (locked) return notice("bad", "The variable is locked, and only the lock's holder can change it. Nothing was saved, and your text is kept.");
+    const what = isNew ? "A variable with this path exists." : index ? "Somebody else has changed this variable." : "Somebody has deleted this variable.";
     return notice("bad", h("div.stack", h("span", `${what} Nothing was saved, and your text is kept.`), h("div.actions",
-      ModifyIndex > 0 && h("a.button", { href: links.variable(draft.path.trim(), draft.namespace.trim()), target: "_blank" }, "See theirs in a new tab"),
+      index > 0 && h("a.button", { href: links.variable(draft.path.trim(), draft.namespace.trim()), target: "_blank" }, "See theirs in a new tab"),
       action({
-        label: "Overwrite", danger: true, run: () => save(ModifyIndex),
+        label: "Overwrite", danger: true, run: () => save(index),
         ask: { title: `Overwrite ${draft.path}?`, body: h("p", "Your items replace all that it holds now.") },
       }),
     )));
