@@ -7,15 +7,15 @@ import { can } from "../../core/session.js";
 import { action } from "../../widgets/action.js";
 import { field } from "../../widgets/form.js";
 import { dispatch } from "./dispatch.js";
-import { isParent, jobURL, registerURL } from "./requests.js";
+import { isParameterized, isParent, jobURL, registerURL } from "./requests.js";
 
 /** @typedef {import("./requests.js").Job} Job */
 
 /** The buttons of the page's header. Each has a place of its own, so that none turns into another under a finger. @param {Job} job */
 export function jobActions(job) {
   return [
-    !job.Stop && job.ParameterizedJob && !job.Dispatched && dispatch(job),
-    !job.Stop && job.Periodic && !job.ParameterizedJob && forceLaunch(job),
+    !job.Stop && isParameterized(job) && dispatch(job),
+    !job.Stop && job.Periodic?.Enabled && !isParameterized(job) && forceLaunch(job),
     job.Stop && start(job),
     !job.Stop && stop(job),
     job.Status === "dead" && purge(job),
@@ -23,11 +23,13 @@ export function jobActions(job) {
 }
 
 /** @param {Job} job */
+const effectOfStop = (job) => (isParent(job) ? "It launches nothing more." : "All its allocations stop.");
+
+/** @param {Job} job */
 function stop(job) {
-  const effect = isParent(job) ? "It launches nothing more." : "All its allocations stop.";
   return action({
     label: "Stop", danger: true, can: can("deregister-job", job.Namespace), done: `Stopped ${job.Name}.`,
-    ask: { title: `Stop ${job.Name}?`, body: h("p", `${effect} Its versions are kept, and you can start it again.`) },
+    ask: { title: `Stop ${job.Name}?`, body: h("p", `${effectOfStop(job)} Its versions are kept, and you can start it again.`) },
     run: () => del(jobURL(job)),
   });
 }
@@ -87,14 +89,21 @@ export function scale(job, group) {
   });
 }
 
-/** @param {Job} job @param {number} version */
-export function revert(job, version) {
+/** A version holds whether the job was stopped, so a revert can stop or start it. @param {Job} job @param {Job} target */
+export function revert(job, target) {
+  const [stops, starts] = [target.Stop && !job.Stop, job.Stop && !target.Stop];
+  let effect = "Allocations that differ from it are replaced.";
+  if (stops) effect = `That version is a stopped one, so this stops the job. ${effectOfStop(job)}`;
+  else if (starts) effect = "The job is stopped now, and this starts it.";
+  else if (job.Stop) effect = "The job stays stopped.";
   return action({
-    label: "Revert", small: true, can: can("revert-job", job.Namespace), done: `Reverted to version ${version}.`,
+    label: "Revert", small: true, danger: stops, can: can("revert-job", job.Namespace),
+    done: `Reverted to version ${target.Version}${stops ? `, which stopped ${job.Name}` : ""}.`,
     ask: {
-      title: `Revert ${job.Name} to version ${version}?`,
-      body: h("p", `Its definition becomes version ${job.Version + 1}, and allocations that differ from it are replaced.`),
+      title: `Revert ${job.Name} to version ${target.Version}?`,
+      body: h("p", `Its definition becomes version ${job.Version + 1}. ${effect}`),
+      confirm: stops ? "Revert and stop" : starts ? "Revert and start" : "Revert",
     },
-    run: () => put(jobURL(job, "/revert"), { JobID: job.ID, JobVersion: version, EnforcePriorVersion: job.Version }),
+    run: () => put(jobURL(job, "/revert"), { JobID: job.ID, JobVersion: target.Version, EnforcePriorVersion: job.Version }),
   });
 }

@@ -6,8 +6,11 @@ import { literal, searchFor } from "../../core/filter.js";
 /** @typedef {{ID: string, Namespace: string}} JobKey */
 /** @typedef {JobKey & Record<string, any>} Job as the API gives it */
 
+/** Says whether a job can be dispatched. Its children keep the block. @param {Job} job */
+export const isParameterized = (job) => Boolean(job.ParameterizedJob) && !job.Dispatched;
+
 /** Says whether a job launches others, and runs nothing itself. @param {Job} job */
-export const isParent = (job) => Boolean(job.Periodic || (job.ParameterizedJob && !job.Dispatched));
+export const isParent = (job) => Boolean(job.Periodic) || isParameterized(job);
 
 /** @param {JobKey} job @param {string} [rest] such as "/versions" @param {Record<string, any>} [params] */
 export function jobURL(job, rest = "", params = {}) {

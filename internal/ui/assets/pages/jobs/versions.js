@@ -20,7 +20,7 @@ export function versionsSection({ key, follow }) {
       version.Stop && status("stopped"),
       version.Stable && status("stable"),
       h("span.muted", ago(version.SubmitTime)),
-      !current && revert(job, version.Version),
+      !current && revert(job, version),
     ];
     return h("div", { key: version.Version }, card({ title: `Version ${version.Version}`, aside }, Diffs?.[i] && jobDiff(Diffs[i])));
   }));
