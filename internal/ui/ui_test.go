@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -45,4 +46,18 @@ func TestOnlyAFileThatDiffersIsSentAgain(t *testing.T) {
 	etag := ask("GET /ui/assets/main.js", "").Header().Get("ETag")
 	must.Eq(t, http.StatusNotModified, ask("GET /ui/assets/main.js", etag).Code)
 	must.Eq(t, http.StatusOK, ask("GET /ui/assets/shell.js", etag).Code)
+}
+
+func TestTheAssetsStayUnder2MiB(t *testing.T) {
+	var files, size int
+	must.NoError(t, fs.WalkDir(assets, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := assets.ReadFile(name)
+		files, size = files+1, size+len(content)
+		return err
+	}))
+	t.Logf("%d files, %d bytes", files, size)
+	must.Less(t, 2<<20, size)
 }
