@@ -10,9 +10,10 @@ import (
 	"github.com/drover-sched/drover/e2e/harness"
 )
 
-// operatorRules allow every action of the UI, without being a management token.
-const operatorRules = `
-namespace "*" {
+// operatorRules allow every action of the UI in the namespaces that match a pattern, without being a management token.
+func operatorRules(namespaces string) string {
+	return `
+namespace "` + namespaces + `" {
   policy = "write"
   variables {
     path "*" { capabilities = ["list", "read", "write", "destroy"] }
@@ -21,6 +22,7 @@ namespace "*" {
 node { policy = "write" }
 agent { policy = "read" }
 operator { policy = "read" }`
+}
 
 // open starts an agent without ACLs, and a browser.
 func open(t *testing.T) (*harness.Agent, *browser) {
@@ -47,7 +49,8 @@ func openSecured(t *testing.T) (*harness.Agent, *browser) {
 	return a, b
 }
 
-// bothWays runs a test without ACLs, and with them as an operator.
+// bothWays runs a test without ACLs, and with them as an operator who has no rights in the default namespace.
+// A request that leaves out its namespace therefore fails.
 func bothWays(t *testing.T, body func(t *testing.T, a *harness.Agent, b *browser)) {
 	t.Parallel()
 	t.Run("ACLs off", func(t *testing.T) {
@@ -56,7 +59,11 @@ func bothWays(t *testing.T, body func(t *testing.T, a *harness.Agent, b *browser
 	})
 	t.Run("ACLs on", func(t *testing.T) {
 		a, b := openSecured(t)
-		b.SignIn(tokenWith(t, a, operatorRules).SecretID)
+		b.Namespace = "team"
+		_, err := a.API.Namespaces().Register(&api.Namespace{Name: b.Namespace}, nil)
+		must.NoError(t, err)
+		a.API.SetNamespace(b.Namespace)
+		b.SignIn(tokenWith(t, a, operatorRules("team*")).SecretID)
 		body(t, a, b)
 	})
 }

@@ -26,7 +26,7 @@ func TestAnAllocationShowsItsUsagePortsAndChecks(t *testing.T) {
 		alloc := a.RunJob(served(a, "web", "blue"))
 		address := fmt.Sprint(":", alloc.AllocatedResources.Shared.Ports[0].Value)
 		b.Visit("/ui/services")
-		b.See("tr", "web default blue")
+		b.See("tr", "web "+b.Namespace+" blue")
 		b.Fill("Search by name or tag", "green")
 		b.See(".empty", "No service matches.")
 		b.Fill("Search by name or tag", "BLUE")
@@ -83,6 +83,37 @@ func TestLogsFilesSignalRestartAndStop(t *testing.T) {
 		b.See(".facts", "Replaced by")
 		b.Gone("button", "Restart")
 	})
+}
+
+func TestATaskMayBeNamedLikeASection(t *testing.T) {
+	a, b := open(t)
+	run := func(id string, tasks ...string) (page string) {
+		job := harness.Service(id, "")
+		job.TaskGroups[0].Tasks = nil
+		for _, name := range tasks {
+			task := harness.Service("", `echo "I am $NOMAD_TASK_NAME" | tee local/name; `+idle).TaskGroups[0].Tasks[0]
+			task.Name = name
+			job.TaskGroups[0].AddTask(task)
+		}
+		return "/ui/allocations/" + a.RunJob(job).ID
+	}
+	page := run("both", "first", "logs", "fs")
+	for _, task := range []string{"logs", "fs"} {
+		b.Visit(page)
+		b.Click("Logs of " + task)
+		b.See(".log", "I am "+task)
+		b.ClickIn(".tabs", "Files")
+		for _, link := range []string{task + "/", "local/", "name"} {
+			b.Click(link)
+		}
+		b.See("pre.file", "I am "+task)
+		for _, nomads := range []string{"/" + task + "/fs/local/name", "/fs/" + task + "/local/name"} {
+			b.Visit(page + nomads)
+			b.See("pre.file", "I am "+task)
+		}
+	}
+	b.Visit(run("one", "logs") + "/fs/logs")
+	b.See("td", "local/")
 }
 
 func TestMarkupFromATaskStaysText(t *testing.T) {

@@ -65,6 +65,8 @@ type browser struct {
 	t     testing.TB
 	ctx   context.Context
 	agent *harness.Agent
+
+	Namespace string // where the test's jobs and variables are
 }
 
 // newBrowser opens a tab with storage and connections of its own.
@@ -92,7 +94,7 @@ func newTab(parent context.Context, t testing.TB, a *harness.Agent, option chrom
 			}
 		}
 	})
-	return &browser{t, ctx, a}
+	return &browser{t, ctx, a, "default"}
 }
 
 func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) error {

@@ -35,7 +35,7 @@ func TestScaleStopStartAndPurge(t *testing.T) {
 		job := harness.Service("web", idle)
 		job.TaskGroups[0].Scaling = &api.ScalingPolicy{Min: new(int64(1)), Max: new(int64(5)), Enabled: new(true)}
 		a.Register(job)
-		b.Visit("/ui/jobs/web@default")
+		b.Visit("/ui/jobs/web@" + b.Namespace)
 		b.See(".title", "web running")
 		b.See(".why.good", "")
 
@@ -76,7 +76,7 @@ func TestScaleStopStartAndPurge(t *testing.T) {
 func TestPromoteFailAndRevert(t *testing.T) {
 	bothWays(t, func(t *testing.T, a *harness.Agent, b *browser) {
 		a.Register(withCanary("web", "one"))
-		b.Visit("/ui/jobs/web@default")
+		b.Visit("/ui/jobs/web@" + b.Namespace)
 		b.See(".title", "web running")
 
 		a.Register(withCanary("web", "two"))
@@ -112,7 +112,7 @@ func TestPromoteFailAndRevert(t *testing.T) {
 func TestLaunchDispatchAndStartHeldWork(t *testing.T) {
 	bothWays(t, func(t *testing.T, a *harness.Agent, b *browser) {
 		a.Register(periodic("backup"))
-		b.Visit("/ui/jobs/backup@default")
+		b.Visit("/ui/jobs/backup@" + b.Namespace)
 		b.See("[aria-label=Launches]", "It has launched nothing yet.")
 		b.Click("Launch now")
 		b.See("[aria-label=Launches]", "1 complete")
@@ -120,7 +120,7 @@ func TestLaunchDispatchAndStartHeldWork(t *testing.T) {
 		job := parameterized("report")
 		job.ParameterizedJob = &api.ParameterizedJobConfig{MetaRequired: []string{"month"}, MetaOptional: []string{"style"}}
 		a.Register(job)
-		b.Visit("/ui/jobs/report@default")
+		b.Visit("/ui/jobs/report@" + b.Namespace)
 		b.Click("Dispatch")
 		b.Fill("month", "März")
 		b.Fill("Payload (optional)", "ü ✓\nline")
@@ -132,13 +132,48 @@ func TestLaunchDispatchAndStartHeldWork(t *testing.T) {
 
 		mended := a.WriteFile("mended", "")
 		a.Register(harness.Service("fragile", "test -s "+mended+" || { echo no database >&2; exit 3; }; "+idle))
-		b.Visit("/ui/jobs/fragile@default")
+		b.Visit("/ui/jobs/fragile@" + b.Namespace)
 		b.See(".why.bad [data-cause=held]", "-force-reschedule")
 		b.See(".why pre", "no database")
 		a.WriteFile("mended", "yes")
 		b.Click("Start held work again")
 		b.See(".title", "fragile running")
 	})
+}
+
+func TestARevertSaysThatItStopsOrStartsTheJob(t *testing.T) {
+	a, b := open(t)
+	job := parameterized("report")
+	for _, stop := range []bool{true, false} {
+		job.Stop = &stop
+		a.Register(job)
+	}
+	b.Visit("/ui/jobs/report@default/versions")
+	b.ClickIn("[aria-label='Version 0']", "Revert")
+	b.See("dialog", "this stops the job")
+	b.Confirm("Revert and stop")
+	b.See(".title", "report stopped")
+	b.See("[aria-label='Version 2']", "current")
+	b.ClickIn("[aria-label='Version 1']", "Revert")
+	b.See("dialog", "this starts it")
+	b.Confirm("Revert and start")
+	b.See(".title", "report idle")
+}
+
+func TestALaunchIsOfferedWhereItWorks(t *testing.T) {
+	a, b := open(t)
+	disabled, both := periodic("disabled"), periodic("both")
+	disabled.Periodic.Enabled, both.ParameterizedJob = new(false), &api.ParameterizedJobConfig{}
+	a.Register(disabled)
+	a.Register(both)
+	for _, id := range []string{"disabled", "both"} {
+		b.Visit("/ui/jobs/" + id)
+		b.See("button", "Stop")
+		b.Gone("button", "Launch now")
+	}
+	b.Visit("/ui/jobs/" + dispatch(t, a, "both"))
+	b.Click("Launch now")
+	b.See("[aria-label=Launches]", "1 complete")
 }
 
 func TestWhatATokenLacksIsDisabledWithTheReason(t *testing.T) {

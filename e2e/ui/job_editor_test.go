@@ -51,7 +51,7 @@ func TestEditPlanAndRun(t *testing.T) {
 
 		b.Fill("Jobspec", greeter)
 		b.Click("Plan")
-		b.See("#outcome", "This creates greeter in the namespace default. group: 1 to create")
+		b.See("#outcome", "This creates greeter in the namespace "+b.Namespace+". group: 1 to create")
 		b.Click("Run")
 		b.See("[aria-label=Groups]", "1 running")
 		must.Eq(t, "hello", greeting(t, a))
@@ -68,7 +68,7 @@ func TestEditPlanAndRun(t *testing.T) {
 		b.See(".diff", "Env[GREETING]: hello → hi")
 
 		// Someone else gets in between the plan and the run.
-		a.Run("job", "run", "-detach", "-var", `greeting=a "${b}"`, a.WriteFile("greeter.hcl", greeter))
+		a.Run("job", "run", "-namespace", b.Namespace, "-detach", "-var", `greeting=a "${b}"`, a.WriteFile("greeter.hcl", greeter))
 		b.See(".notice", "the job is now at version 1")
 		b.Click("Run")
 		b.See("#outcome", "The job has changed since this plan")
@@ -77,7 +77,7 @@ func TestEditPlanAndRun(t *testing.T) {
 
 		other := b.AnotherTab()
 		other.KeepFocus()
-		other.Visit("/ui/jobs/greeter@default/definition")
+		other.Visit("/ui/jobs/greeter@" + b.Namespace + "/definition")
 		other.Click("Plan")
 		other.See("#outcome", "The definition does not change.") // so its -var came through
 
@@ -86,6 +86,44 @@ func TestEditPlanAndRun(t *testing.T) {
 		b.See(".facts", "Version 2")
 		must.Eq(t, "hi", greeting(t, a))
 	})
+}
+
+func TestVariablesFromFilesAndFlagsPlanAsTheyRan(t *testing.T) {
+	const spec = `variable "text" { type = string }
+variable "untyped" {}
+variable "list" {
+  description = "type = string }"
+  type        = list(string) # {
+}
+variable "anything" { default = null }
+variables {
+  note  = ""
+  ports = { http = 1 }
+  zone  = "a"
+  motd  = "b"
+}
+job "inputs" {
+  type = "batch"
+  parameterized {}
+  meta { all = jsonencode([var.text, var.untyped, var.list, var.anything, var.note, var.ports, var.zone, var.motd]) }
+  group "group" {
+    task "task" {
+      driver = "raw_exec"
+      config { command = "/bin/true" }
+    }
+  }
+}`
+	a, b := open(t)
+	a.CommandWith([]string{"NOMAD_VAR_group=for another job"}, "job", "run", "-detach",
+		"-var-file", a.WriteFile("1.hcl", "list = [\n  \"]\", // [\n]\nzone = \"${\"}\"}\"\nmotd = <<-EOT\n  zone = \"\n  EOT\n/*\nnote = 1 */\n"),
+		"-var-file", a.WriteFile("2.json", `{"zone": "json", "ports": {"http": 2}}`),
+		"-var-file", a.WriteFile("3.hcl", `zone = "last"`),
+		"-var", `text={"a": "${b} $${c}"}`, "-var", "untyped=[1, 2]", "-var", "note=[x]",
+		"-var", `list=["flag"]`, "-var", "ports={ http = 3 }", "-var", "anything=4",
+		a.WriteFile("inputs.hcl", spec)).Expect(0)
+	b.Visit("/ui/jobs/inputs@default/definition")
+	b.Click("Plan")
+	b.See("#outcome", "The definition does not change.")
 }
 
 func TestAJobWithoutASourceIsEditedAsJSON(t *testing.T) {

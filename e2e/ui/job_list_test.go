@@ -33,19 +33,21 @@ func TestTheJobListFiltersAndFollows(t *testing.T) {
 		b.Visit("/")
 		b.See("main", "There are no jobs here yet.")
 
-		a.Run("namespace", "apply", "data")
+		a.Run("namespace", "apply", "team-data")
 		huge := harness.Service("huge", idle)
-		huge.Namespace, huge.TaskGroups[0].Tasks[0].Resources.MemoryMB = new("data"), new(1<<24)
-		for _, job := range []*api.Job{harness.Service("web", idle), harness.Batch("crash", "exit 1"), parameterized("report"), huge} {
+		huge.Namespace, huge.TaskGroups[0].Tasks[0].Resources.MemoryMB = new("team-data"), new(1<<24)
+		_, _, err := a.API.Jobs().Register(huge, &api.WriteOptions{Namespace: *huge.Namespace})
+		must.NoError(t, err)
+		for _, job := range []*api.Job{harness.Service("web", idle), harness.Batch("crash", "exit 1"), parameterized("report")} {
 			a.Register(job)
 		}
-		b.See("tr", "web running default service 1 running")
-		b.See("tr", "crash failed default batch 1 failed")
-		b.See("tr", "huge unplaced data service 1 unplaced")
+		b.See("tr", "web running "+b.Namespace+" service 1 running")
+		b.See("tr", "crash failed "+b.Namespace+" batch 1 failed")
+		b.See("tr", "huge unplaced team-data service 1 unplaced")
 
 		child := dispatch(t, a, "report")
 		launch := child[len("report/"):]
-		b.See("tr", "report 1 idle default parameterized 1 ended")
+		b.See("tr", "report 1 idle "+b.Namespace+" parameterized 1 ended")
 		b.List(jobNames, "web", "crash", "report", "huge")
 		b.Click("Launches of report")
 		b.See("tr", launch+" complete")
@@ -55,7 +57,7 @@ func TestTheJobListFiltersAndFollows(t *testing.T) {
 		b.Choose("Status", "attention")
 		b.List(jobNames, "crash", "huge")
 		b.Visit("/ui/jobs" + b.Text("location.search"))
-		b.Choose("Namespace", "data")
+		b.Choose("Namespace", "team-data")
 		b.List(jobNames, "huge")
 		b.Choose("Namespace", "*")
 		b.Choose("Type", "batch")
@@ -70,7 +72,7 @@ func TestTheJobListFiltersAndFollows(t *testing.T) {
 		b.List(jobNames, child)
 
 		b.Visit("/ui/jobs")
-		a.Run("job", "stop", "-purge", "-detach", "-yes", "report")
+		a.Run("job", "stop", "-namespace", b.Namespace, "-purge", "-detach", "-yes", "report")
 		b.List(jobNames, "web", "crash", "huge", child)
 	})
 }

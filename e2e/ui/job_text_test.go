@@ -56,7 +56,7 @@ func TestMarkupInAJobStaysText(t *testing.T) {
 	for path, last := range map[string]string{"/ui/jobs": "td", address: ".why", address + "/versions": ".diff", address + "/definition": "textarea"} {
 		b.Visit(path)
 		b.See(last, "")
-		b.Until("document.documentElement.scrollWidth <= innerWidth")
+		b.until("rig.fits()")
 	}
 }
 

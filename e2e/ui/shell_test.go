@@ -12,7 +12,7 @@ import (
 func TestSigningInAndOut(t *testing.T) {
 	a, b := openSecured(t)
 	a.Register(parameterized("payroll"))
-	token := tokenWith(t, a, operatorRules)
+	token := tokenWith(t, a, operatorRules("*"))
 
 	b.Visit("/ui/jobs/payroll@default")
 	b.See(".notice", "Permission denied.")

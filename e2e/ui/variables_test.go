@@ -26,6 +26,7 @@ func TestCreateShowEditAndDeleteAVariable(t *testing.T) {
 		b.Visit("/ui/variables")
 		b.Click("New variable")
 		b.Fill("Path", "app/db")
+		b.Fill("Namespace", b.Namespace)
 		b.Fill("Key 1", "password")
 		b.Fill("Value 1", secret)
 		b.Click("Add an item")
@@ -73,7 +74,7 @@ func TestCreateShowEditAndDeleteAVariable(t *testing.T) {
 func TestAConflictKeepsBothTexts(t *testing.T) {
 	bothWays(t, func(t *testing.T, a *harness.Agent, b *browser) {
 		putVariable(t, a, "app", "k", "first")
-		b.Visit("/ui/variables/var/app@default/edit")
+		b.Visit("/ui/variables/var/app@" + b.Namespace + "/edit")
 		b.Holds("Value 1", "first")
 		b.Fill("Value 1", "mine")
 		putVariable(t, a, "app", "k", "theirs")
@@ -87,10 +88,31 @@ func TestAConflictKeepsBothTexts(t *testing.T) {
 		b.See("tr", "k hidden")
 		must.Eq(t, api.VariableItems{"k": "mine"}, itemsAt(t, a, "app"))
 
-		b.Visit("/ui/variables/new?path=app")
+		b.Visit("/ui/variables/new?path=app&namespace=" + b.Namespace)
 		b.Fill("Key 1", "other")
 		b.Click("Save")
 		b.See(".notice", "A variable with this path exists.")
 		must.Eq(t, api.VariableItems{"k": "mine"}, itemsAt(t, a, "app"))
+	})
+}
+
+func TestALockIsToldFromADeletion(t *testing.T) {
+	bothWays(t, func(t *testing.T, a *harness.Agent, b *browser) {
+		lock := &api.VariableLock{TTL: "1h", LockDelay: "1h"}
+		held, _, err := a.API.Variables().AcquireLock(&api.Variable{Path: "leader", Items: api.VariableItems{"k": "theirs"}, Lock: lock}, nil)
+		must.NoError(t, err)
+		b.Visit("/ui/variables/var/leader@" + b.Namespace + "/edit")
+		b.Fill("Value 1", "mine")
+		b.Click("Save")
+		b.See(".notice", "The variable is locked, and only")
+		b.Gone("button", "Overwrite")
+
+		_, _, err = a.API.Variables().ReleaseLock(&api.Variable{Path: held.Path, Lock: held.Lock}, nil)
+		must.NoError(t, err)
+		_, err = a.API.Variables().Delete(held.Path, nil)
+		must.NoError(t, err)
+		b.Click("Save")
+		b.See(".notice", "Somebody has deleted this variable.")
+		b.Holds("Value 1", "mine")
 	})
 }

@@ -15,7 +15,34 @@ globalThis.rig = (() => {
     return roots.flatMap((root) => all(selector, root)).find((element) => names(element).includes(label)) ?? fail(`no "${label}" in ${scope}`);
   }
 
+  /** The luminance of colours that are painted over each other, as WCAG defines it. */
+  const canvas = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+  function luminance(layers) {
+    for (const colour of ["white", ...layers]) {
+      canvas.fillStyle = colour;
+      canvas.fillRect(0, 0, 1, 1);
+    }
+    const [r, g, b] = [...canvas.getImageData(0, 0, 1, 1).data].map((v) => (v <= 10 ? v / 3294.6 : ((v / 255 + 0.055) / 1.055) ** 2.4));
+    return 0.2126 * r + 0.7152 * g + 0.0722 * b;
+  }
+  const backdrop = (element) => (element ? [...backdrop(element.parentElement), getComputedStyle(element).backgroundColor] : []);
+
   return {
+    fits() {
+      for (const { tagName, scrollWidth, clientWidth } of all("html, dialog, nav")) {
+        if (scrollWidth > clientWidth) fail(`${tagName} is ${scrollWidth - clientWidth}px too wide`);
+      }
+    },
+    legible(scheme) {
+      if (luminance(backdrop(document.body)) < 0.5 !== (scheme === "dark")) fail(`the page is not ${scheme}`);
+      for (const element of all("body *")) {
+        if (![...element.childNodes].some((node) => node instanceof Text && node.data.trim())) continue;
+        const behind = backdrop(element);
+        const [low, high] = [luminance(behind), luminance([...behind, getComputedStyle(element).color])].sort((a, b) => a - b);
+        const contrast = (high + 0.05) / (low + 0.05);
+        if (contrast < 4.5) fail(`"${words(element)}" has a contrast of ${contrast.toFixed(2)} in ${scheme}`);
+      }
+    },
     see(selector, text) {
       if (!all(selector).some((element) => words(element).includes(text))) fail(`no ${selector} has "${text}"`);
     },
