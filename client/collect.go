@@ -129,6 +129,7 @@ func (a *allocs) remove(id string, e entry) error {
 		if err := a.store.Put(state.Record{Alloc: stub, Final: r.Status()}); err != nil {
 			return err
 		}
+		r.LetGo(context.Background())
 	}
 	if e.dropped {
 		if err := a.store.Delete(id); err != nil {

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/drover-sched/drover/client/driver"
@@ -46,9 +47,24 @@ func (r *Runner) perform(ctx context.Context, effect lifecycle.Effect) error {
 	case lifecycle.Kill:
 		return r.drive(ctx, e.Run, "kill", func(ctx context.Context, d driver.Driver) error { return d.Kill(ctx, e.ID) })
 	case lifecycle.Release:
-		return r.drive(ctx, e.Run, "release", func(ctx context.Context, d driver.Driver) error { return d.Release(ctx, e.ID) })
+		err := r.drive(ctx, e.Run, "release", func(ctx context.Context, d driver.Driver) error { return d.Release(ctx, e.ID) })
+		if err != nil {
+			r.refused = append(r.refused, e)
+		}
+		return err
 	}
 	return nil
+}
+
+// LetGo releases the runs that a full disk or a failing driver has left. Call it after Run, once the final status is stored.
+func (r *Runner) LetGo(ctx context.Context) {
+	left := slices.Concat(r.refused, r.deferred)
+	r.refused, r.deferred = nil, nil
+	for _, effect := range left {
+		if _, releases := effect.(lifecycle.Release); releases {
+			_ = r.perform(ctx, effect) // it is logged
+		}
+	}
 }
 
 // spawn does slow work aside, and sends its outcome as an event.

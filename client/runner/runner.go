@@ -68,11 +68,12 @@ type Runner struct {
 	helpers sync.WaitGroup
 	checker *services.Checker
 
-	// Only Run touches these.
+	// Only Run touches these, and then LetGo.
 	machine  lifecycle.Machine
 	saved    state.Record
 	unsaved  bool               // the latest save failed
 	deferred []lifecycle.Effect // wait for a save
+	refused  []lifecycle.Effect // releases that failed
 	lanes    map[string]*lane   // by task
 	wanted   services.Wanted    // as last published
 	hush     time.Time          // the end of quickStart; zero once the servers have been told

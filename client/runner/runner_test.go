@@ -25,6 +25,7 @@ type minuteDriver struct {
 	driver.Driver
 	starts, releases atomic.Int32
 	startTakes       time.Duration
+	frozen           atomic.Bool
 }
 
 func (*minuteDriver) Traits() driver.Traits { return driver.Traits{} }
@@ -41,11 +42,18 @@ func (*minuteDriver) Wait(context.Context, driver.RunID) (driver.Exit, error) {
 }
 
 func (d *minuteDriver) Release(context.Context, driver.RunID) error {
+	if d.frozen.Load() {
+		return context.DeadlineExceeded
+	}
 	d.releases.Add(1)
 	return nil
 }
 
 func run(t *testing.T, task *model.Task, d driver.Driver, full *atomic.Bool, changes ...func(*Host)) *Runner {
+	return runUntil(t.Context(), t, task, d, full, changes...)
+}
+
+func runUntil(ctx context.Context, t *testing.T, task *model.Task, d driver.Driver, full *atomic.Bool, changes ...func(*Host)) *Runner {
 	job := &model.Job{Type: model.JobTypeBatch, TaskGroups: []*model.TaskGroup{{Tasks: []*model.Task{task}}}}
 	alloc := &model.Allocation{ID: "a", Job: job, DesiredStatus: model.DesiredRun}
 	host := &Host{
@@ -63,7 +71,7 @@ func run(t *testing.T, task *model.Task, d driver.Driver, full *atomic.Bool, cha
 		change(host)
 	}
 	r := New(host, lifecycle.Wish{Alloc: alloc}, lifecycle.NewState(alloc, false, time.Now()))
-	go r.Run(t.Context())
+	go r.Run(ctx)
 	t.Cleanup(func() { <-r.Stopped(); must.NoError(t, r.dir.Remove()) })
 	return r
 }
@@ -89,6 +97,29 @@ func TestAFullDiskDelaysStartsAndLosesNoExit(t *testing.T) {
 		must.Eq(t, 1, d.starts.Load())
 		must.Eq(t, 1, d.releases.Load())
 	})
+}
+
+func TestARunThatCouldNotBeReleasedGoesWithItsAllocation(t *testing.T) {
+	for _, fault := range []string{"full disk", "frozen driver"} {
+		synctest.Test(t, func(t *testing.T) {
+			var d minuteDriver
+			var full atomic.Bool
+			ctx, detach := context.WithCancel(t.Context())
+			r := runUntil(ctx, t, &model.Task{Name: "t", Driver: "minute"}, &d, &full)
+			synctest.Wait()
+			full.Store(fault == "full disk")
+			d.frozen.Store(fault == "frozen driver")
+			<-r.Ended()
+			detach()
+			<-r.Stopped()
+			must.Zero(t, d.releases.Load(), must.Sprint(fault))
+
+			d.frozen.Store(false)
+			r.LetGo(t.Context())
+			r.LetGo(t.Context())
+			must.Eq(t, 1, d.releases.Load(), must.Sprint(fault))
+		})
+	}
 }
 
 func TestASetUpThatFindsTheDiskFullIsTriedAgain(t *testing.T) {
