@@ -57,7 +57,7 @@ chaos: dev ## Run a real cluster through faults for DURATION, as SEED decides. I
 
 fuzz: ## Fuzz each parser and decoder for FUZZTIME
 	grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z0-9_]*' . | sort | while IFS=': ' read -r file _ name; do \
-		go test "$$(dirname "$$file")" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) $(FUZZFLAGS) </dev/null || exit; \
+		go test "$$(dirname "$$file")" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x $(FUZZFLAGS) </dev/null || exit; \
 	done
 
 compat: dev ## Compare with the Nomad that NOMAD_STOCK_BIN names
