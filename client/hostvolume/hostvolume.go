@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -169,7 +170,19 @@ func (k *Keeper) keep(volume state.HostVolume) error {
 	all := map[string]state.HostVolume{}
 	maps.Copy(all, k.dynamic)
 	all[volume.ID] = volume
+	time.AfterFunc(repeatAfter, k.announceAgain)
 	return k.replace(all)
+}
+
+// repeatAfter is the time that a server gets to store a volume, once this node has answered.
+const repeatAfter = 5 * time.Second
+
+// announceAgain is for Nomad's servers. They retry a job that waits for a volume when the node registers,
+// and not when the volume is stored. So the first announcement wakes the job in vain if it overtakes the answer.
+func (k *Keeper) announceAgain() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.config.Announce(k.offer())
 }
 
 func (k *Keeper) replace(dynamic map[string]state.HostVolume) error {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/shoenig/test/must"
@@ -59,6 +60,24 @@ func TestALostDirectoryIsMadeAgainWithItsMode(t *testing.T) {
 	_, err = Restore(k.config)
 	must.NoError(t, err)
 	must.FileMode(t, made.HostPath, fs.ModeDir|fs.ModeSticky|0o777)
+}
+
+func TestANewVolumeIsAnnouncedAgainAfterTheAnswer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		k, offers := newKeeper(t), make(chan Offer, 2)
+		k.config.Announce = func(offer Offer) { offers <- offer }
+		_, err := k.create(t.Context(), &op.NodeVolumeRequest{ID: uuid.New(), Name: "made", PluginID: model.MkdirPlugin})
+		must.NoError(t, err)
+		must.Eq(t, 1, len(offers))
+		must.MapContainsKey(t, <-offers, "made")
+		must.MapContainsKey(t, <-offers, "made")
+
+		_, err = k.register(t.Context(), &op.NodeVolumeRequest{ID: uuid.New(), Name: "given", HostPath: t.TempDir()})
+		must.NoError(t, err)
+		must.Eq(t, 1, len(offers))
+		must.MapContainsKey(t, <-offers, "given")
+		must.MapContainsKey(t, <-offers, "given")
+	})
 }
 
 func TestMounts(t *testing.T) {
