@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+	"sync"
 
 	"github.com/drover-sched/drover/internal/op"
 )
@@ -42,8 +43,9 @@ func (r *request) writeJSON(body any) error {
 	case conflict:
 		status, contentType, body = http.StatusConflict, textType, special.body
 	}
-	var buf bytes.Buffer
-	encoder := json.NewEncoder(&buf)
+	buf := buffers.Get().(*bytes.Buffer)
+	defer recycle(buf)
+	encoder := json.NewEncoder(buf)
 	encoder.SetEscapeHTML(false)
 	pretty := r.query.Has("pretty") && r.param("pretty") != "0"
 	if pretty {
@@ -57,6 +59,19 @@ func (r *request) writeJSON(body any) error {
 	}
 	r.writeBody(status, contentType, buf.Bytes())
 	return nil
+}
+
+// buffers spare a long list most of its garbage.
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// maxRecycled is the size above which a buffer is not kept.
+const maxRecycled = 4 << 20
+
+func recycle(buf *bytes.Buffer) {
+	if buf.Cap() <= maxRecycled {
+		buf.Reset()
+		buffers.Put(buf)
+	}
 }
 
 // writeBody sends a whole response, compressed if the client accepts that.
