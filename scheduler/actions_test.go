@@ -121,6 +121,8 @@ func (s *stage) actOnNode(verb, id string, settings []string) {
 			node.Datacenter = value
 		case "pool":
 			node.NodePool = value
+		case "sick":
+			node.Drivers[value] = &model.DriverInfo{Detected: true}
 		case "max_allocs":
 			node.NodeMaxAllocs = number(value)
 		case "ports":
