@@ -28,12 +28,17 @@ type Config struct {
 	MinTTL       time.Duration
 	Grace        time.Duration
 	MaxPerSecond float64       // TTLs stretch so that all nodes together stay under this rate
-	FailoverTTL  time.Duration // what a new leader allows each node
+	FailoverTTL  time.Duration // the least that a new leader allows each node
 }
 
 // DefaultConfig returns the settings of a server that sets none.
 func DefaultConfig() Config {
 	return Config{MinTTL: 10 * time.Second, Grace: 10 * time.Second, MaxPerSecond: 50, FailoverTTL: 5 * time.Minute}
+}
+
+// stretched is the TTL at which so many nodes reach MaxPerSecond. Jitter may double it.
+func (c Config) stretched(nodes int) time.Duration {
+	return time.Duration(float64(nodes) / c.MaxPerSecond * float64(time.Second))
 }
 
 // Tracker holds the deadlines of one leadership.
@@ -50,7 +55,8 @@ type Tracker struct {
 	expired []string
 }
 
-// NewTracker gives every node that is not down the failover TTL. Run must follow.
+// NewTracker gives every node that is not down the failover TTL, or in a large
+// fleet the longest TTL that the last leader can have given. Run must follow.
 func NewTracker(config Config, store *state.Store, log state.Log, logger hclog.Logger) *Tracker {
 	t := &Tracker{
 		config: config, store: store, log: log, logger: logger,
@@ -58,10 +64,9 @@ func NewTracker(config Config, store *state.Store, log state.Log, logger hclog.L
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for node := range store.Read().Nodes() {
-		if node.Status != model.NodeDown {
-			t.arm(node.ID, config.FailoverTTL)
-		}
+	nodes := slices.DeleteFunc(slices.Collect(store.Read().Nodes()), func(n *model.Node) bool { return n.Status == model.NodeDown })
+	for _, node := range nodes {
+		t.arm(node.ID, max(config.FailoverTTL, 2*config.stretched(len(nodes))))
 	}
 	return t
 }
@@ -71,7 +76,7 @@ func (t *Tracker) Heard(nodeID string) (ttl time.Duration, nodes int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.expired = slices.DeleteFunc(t.expired, func(id string) bool { return id == nodeID })
-	ttl = max(t.config.MinTTL, time.Duration(float64(len(t.timers))/t.config.MaxPerSecond*float64(time.Second)), time.Millisecond)
+	ttl = max(t.config.MinTTL, t.config.stretched(len(t.timers)), time.Millisecond)
 	ttl += chance.Below(ttl)
 	t.arm(nodeID, ttl+t.config.Grace)
 	t.heard[nodeID] = time.Now()
