@@ -14,7 +14,7 @@ var allowed = []allowance{
 	{"Version", `/v1/node/|agent/|members`, `(drover.version|\.revision|Version.(Revision|VersionMetadata|BuildDate))$`},
 	{"Version", `node status -verbose <node>`, `^columns.cpu.arch$`},
 	{"Gossip", `agent/|members`, `Tags.(role|format|pass_digest)$`},
-	{"Series", `/v1/metrics$`, `^json.Gauges.nomad.(variables.locks|client.template|nomad.event_broker|.*held|.*resync)`},
+	{"Series", `/v1/metrics$`, `^json.Gauges.nomad.(variables.locks|client.template|nomad.event_broker|nomad.admission|.*held|.*resync)`},
 	{"Series", `/v1/metrics\?format`, `^text$`},
 
 	{"Headers that guard browsers", ``, `^header.X-Content-Type-Options$`},
@@ -79,7 +79,7 @@ var variable = []variation{
 	{`agent/self`, `^json.stats.(raft.\w+_index|runtime.(goroutines|version)|client.(heartbeat_ttl|last_heartbeat|num_allocations))$`, inValue},
 
 	// Series that exist only for a while after something has happened.
-	{`/v1/metrics$`, `^json.(Counters|Samples|Gauges.nomad.(raft|nomad.blocked_evals|nomad.broker))\.`, inPresence},
+	{`/v1/metrics$`, `^json.(Counters|Samples|Gauges.nomad.(raft|memberlist|nomad.blocked_evals|nomad.broker))\.`, inPresence},
 
 	// A client tells the servers of its volumes in its own time.
 	{`volume/host/(create|register)`, `^json.Volume.State$`, inValue},
