@@ -65,8 +65,9 @@ func NewTracker(config Config, store *state.Store, log state.Log, logger hclog.L
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	nodes := slices.DeleteFunc(slices.Collect(store.Read().Nodes()), func(n *model.Node) bool { return n.Status == model.NodeDown })
+	allowed := max(config.FailoverTTL, 2*config.stretched(len(nodes)))
 	for _, node := range nodes {
-		t.arm(node.ID, max(config.FailoverTTL, 2*config.stretched(len(nodes))))
+		t.arm(node.ID, allowed)
 	}
 	return t
 }
