@@ -2,6 +2,9 @@ package chaos
 
 import (
 	"maps"
+	"net"
+	"os"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -113,4 +116,34 @@ func TestHoldingsInExcess(t *testing.T) {
 	must.NoError(t, h.excess(holdings{serve: 12 - spare, run: 2}))
 	must.ErrorContains(t, h.excess(holdings{serve: 1, run: 2}), serve)
 	must.ErrorContains(t, h.excess(holdings{serve: 12}), run)
+}
+
+func TestConnectionsInExcess(t *testing.T) {
+	with := func(peers ...[]string) connections { return maps.Collect(slices.All(slices.Concat(peers...))) }
+	times := func(n int, peer string) []string { return slices.Repeat([]string{peer}, n) }
+	afterAllHaveLed := with(times(8, "server1"), times(8, "server2"), []string{"client1", "client2", "client3"})
+	test.NoError(t, afterAllHaveLed.excess("server3"))
+	test.ErrorContains(t, with(times(9, "server1")).excess("server3"), "9 connections with server1")
+	test.ErrorContains(t, with(times(2, "client1")).excess("server3"), "2 connections with client1")
+	test.ErrorContains(t, with(times(2, "server1")).excess("client1"), "2 connections with server1")
+}
+
+func TestConnectionsAreCountedApartFromOtherSockets(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("it reads /proc")
+	}
+	listener, err := net.Listen("tcp", "127.0.0.77:0")
+	must.NoError(t, err)
+	defer listener.Close()
+	conn, err := net.Dial("tcp", listener.Addr().String())
+	must.NoError(t, err)
+	defer conn.Close()
+
+	c, err := connectionsOf(os.Getpid(), map[string]string{"127.0.0.77": "server1"})
+	must.NoError(t, err)
+	must.Eq(t, []string{"server1"}, slices.Collect(maps.Values(c)))
+	all, others := holdings{}, holdings{}
+	all.addDescriptors("client", os.Getpid(), "", nil)
+	others.addDescriptors("client", os.Getpid(), "", c)
+	must.Eq(t, all["client descriptor socket"]-1, others["client descriptor socket"])
 }

@@ -18,7 +18,7 @@ import (
 type holdings map[string]int
 
 const (
-	// spare allows for connections, which come and go, and gather on whichever server the others have chosen.
+	// spare allows for the goroutines that serve connections, which gather on whichever server the others have chosen.
 	spare = 8
 	// spareStreams is for a server's five peers, each of which keeps up to eight streams open for later calls.
 	spareStreams = 5 * 8
@@ -62,29 +62,34 @@ var (
 	inode      = regexp.MustCompile(`:\[\d+\]$`)
 )
 
-func (h holdings) addDescriptors(role string, pid int, dir string) {
+// addDescriptors passes over the connections, which have limits of their own.
+func (h holdings) addDescriptors(role string, pid int, dir string, except connections) {
 	links, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
 	for _, link := range links {
-		if target, err := os.Readlink(link); err == nil {
+		fd, _ := strconv.Atoi(filepath.Base(link))
+		if target, err := os.Readlink(link); err == nil && except[fd] == "" {
 			h[role+" descriptor "+inode.ReplaceAllString(strings.TrimPrefix(target, dir), "")]++
 		}
 	}
 }
 
-func (m *machine) holdings() (holdings, error) {
+func roleOf(name string) string { return strings.TrimRight(name, "123") }
+
+func (m *machine) holdings() (holdings, connections, error) {
 	status, profile, err := m.call(http.MethodGet, "/v1/agent/pprof/goroutine?debug=1", nil)
 	if err != nil || status != http.StatusOK {
-		return nil, errors.Join(err, fmt.Errorf("%s gives no profile: %s", m, profile))
+		return nil, nil, errors.Join(err, fmt.Errorf("%s gives no profile: %s", m, profile))
 	}
-	h, role := holdings{}, strings.TrimRight(m.name, "123")
+	h, role := holdings{}, roleOf(m.name)
 	if h.addGoroutines(role, string(profile)); len(h) == 0 {
-		return nil, fmt.Errorf("the profile of %s shows no goroutine: %s", m, profile)
+		return nil, nil, fmt.Errorf("the profile of %s shows no goroutine: %s", m, profile)
 	}
-	h.addDescriptors(role, m.pid(), m.dir)
+	c, err := m.connections()
+	h.addDescriptors(role, m.pid(), m.dir, c)
 	for _, p := range m.supervisors() {
-		h.addDescriptors("supervisor", p.pid, m.dir)
+		h.addDescriptors("supervisor", p.pid, m.dir, nil)
 	}
-	return h, nil
+	return h, c, err
 }
 
 // measureIdle returns the most that any process of a role has of each kind, so that it covers a leader and a follower.
@@ -92,7 +97,7 @@ func (w *world) measureIdle() (holdings, bool) {
 	idle := holdings{}
 	return idle, w.insist(func() error {
 		for _, m := range w.machines() {
-			h, err := m.holdings()
+			h, _, err := m.holdings()
 			if err != nil {
 				return err
 			}
@@ -105,8 +110,8 @@ func (w *world) measureIdle() (holdings, bool) {
 }
 
 func (m *machine) checkHoldings(idle holdings) error {
-	h, err := m.holdings()
-	if err = errors.Join(err, h.excess(idle)); err != nil {
+	h, c, err := m.holdings()
+	if err = errors.Join(err, h.excess(idle), c.excess(m.name)); err != nil {
 		return fmt.Errorf("%s: %w", m, err)
 	}
 	return nil
