@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hashicorp/raft"
 	"github.com/shoenig/test/must"
 	"github.com/shoenig/test/wait"
 	"go.uber.org/goleak"
@@ -36,18 +37,29 @@ func startServers(t testing.TB, count int, rpc RPCConfig) []*Server {
 	return startConfigured(t, count, func(c *Config) { c.RPC = rpc })
 }
 
+// startOne starts a server, which the test may shut down before it ends.
+func startOne(t testing.TB, config Config) *Server {
+	t.Helper()
+	s, err := New(config)
+	must.NoError(t, err)
+	t.Cleanup(func() {
+		if s.consensus.State() != raft.Shutdown {
+			must.NoError(t, s.Shutdown())
+		}
+	})
+	return s
+}
+
 func startConfigured(t testing.TB, count int, configure func(*Config)) (servers []*Server) {
 	t.Helper()
 	for i := range count {
 		config := DefaultConfig()
 		configure(&config)
 		config.Name, config.BootstrapExpect, config.RPC.Bind = fmt.Sprint("server", i), count, "127.0.0.1:0"
-		s, err := New(config)
-		must.NoError(t, err)
-		t.Cleanup(func() { must.NoError(t, s.Shutdown()) })
+		s := startOne(t, config)
 		servers = append(servers, s)
 		first := servers[0].Member()
-		_, err = s.Gossip().Join(t.Context(), []string{fmt.Sprint(first.Addr, ":", first.Port)})
+		_, err := s.Gossip().Join(t.Context(), []string{fmt.Sprint(first.Addr, ":", first.Port)})
 		must.NoError(t, err)
 	}
 	for _, s := range servers {

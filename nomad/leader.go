@@ -77,8 +77,8 @@ func (s *Server) followLeadership(ctx context.Context) {
 // lead runs one term. It returns when that is over, and its duties have stopped.
 func (s *Server) lead(ctx context.Context) {
 	raftTerm := s.consensus.CurrentTerm()
-	replaced := s.store.Replaced()
-	if err := s.takeOver(ctx); err != nil {
+	replaced, err := s.takeOver(ctx)
+	if err != nil {
 		if ctx.Err() == nil {
 			s.logger.Warn("cannot start leading", "error", err)
 		}
@@ -118,11 +118,21 @@ func (s *Server) stillLeads(raftTerm uint64) bool {
 	return id == s.consensus.ID && s.consensus.CurrentTerm() == raftTerm
 }
 
-// takeOver applies all that earlier leaders committed, sets up a new cluster, and puts this server's job_tracked_versions in force.
-func (s *Server) takeOver(ctx context.Context) error {
+// takeOver makes the state fit to be led, and returns what is closed once a restore replaces it.
+func (s *Server) takeOver(ctx context.Context) (replaced <-chan struct{}, err error) {
 	if err := s.consensus.Settle(); err != nil {
-		return err
+		return nil, err
 	}
+	// A disk with no room for a snapshot must not leave the cluster without a leader.
+	if err := s.undoLostRestore(ctx); err != nil && ctx.Err() == nil {
+		s.logger.Error("the servers may differ until the next election or restore", "error", err)
+	}
+	replaced = s.store.Replaced()
+	return replaced, s.setUpCluster(ctx)
+}
+
+// setUpCluster gives a new cluster its identity, and puts this server's job_tracked_versions in force.
+func (s *Server) setUpCluster(ctx context.Context) error {
 	if _, exists := s.store.Read().Cluster(); !exists {
 		first := state.InitCluster{Scheduler: s.config.Scheduler, Autopilot: s.config.Autopilot}
 		if _, _, err := state.Commit(ctx, s.consensus, first); err != nil {

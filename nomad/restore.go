@@ -2,6 +2,7 @@ package nomad
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -9,23 +10,18 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hashicorp/raft"
-
 	"github.com/drover-sched/drover/internal/keywrap"
 	"github.com/drover-sched/drover/internal/nomadstate"
 	"github.com/drover-sched/drover/internal/op"
 	"github.com/drover-sched/drover/internal/snapshot"
 	"github.com/drover-sched/drover/internal/uuid"
+	"github.com/drover-sched/drover/nomad/consensus"
 	"github.com/drover-sched/drover/nomad/state"
 )
 
-const (
-	// restoreGap is how many indexes a restore skips for each term. It must stay above the writes that
-	// are under way as it starts, and above a restore that only an earlier leader took.
-	restoreGap = 4096
-	// restoreTimeout bounds a restore's wait for its turn in Raft.
-	restoreTimeout = time.Minute
-)
+// restoreGap is how many indexes a restore skips for each term. It must stay above what
+// an earlier leader appended after a restore that only it took.
+const restoreGap = 4096
 
 // restoreSnapshot replaces the cluster's state. The leader's duties then start anew by themselves.
 // Once the archive has arrived it takes its turn, since it then holds a second copy of the state in memory.
@@ -62,16 +58,15 @@ func (s *Server) restoreSnapshot(ctx context.Context, archive io.Reader, turn sy
 	if savedIndex = max(savedIndex, meta.Index); savedIndex > math.MaxInt64 {
 		return nil, restoreRefused(fmt.Errorf("%w: its index is %d", snapshot.ErrDamaged, savedIndex))
 	}
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
-	// Raft replaces the leader's own state before it asks any other server.
-	if err := s.confirmLead(ctx); err != nil {
+	var index uint64
+	err = s.consensus.Exclusively(ctx, func(log consensus.Exclusive) (err error) {
+		index, err = s.install(ctx, log, spool, savedIndex)
+		return err
+	})
+	if errors.Is(err, errUndecided) {
+		return nil, err
+	} else if err != nil {
 		return nil, restoreRefused(err)
-	}
-	index := max(s.consensus.LastIndex(), savedIndex) + restoreGap*s.consensus.CurrentTerm()
-	if err := s.install(spool, index); err != nil {
-		return nil, fmt.Errorf("failed to restore from snapshot, and the servers may differ until a restore succeeds: %w", err)
 	}
 	s.logger.Info("restored a snapshot", "id", meta.ID, "saved_at_index", meta.Index, "index", index)
 	return &op.SnapshotReply{QueryMeta: op.QueryMeta{Index: index, KnownLeader: true}}, nil
@@ -106,15 +101,45 @@ func (s *Server) convert(records *nomadstate.State, index uint64, to io.Writer) 
 	return imported.Index(), imported.Save(to)
 }
 
-// install has every server take the state that was written to spool.
-func (s *Server) install(spool *os.File, index uint64) error {
+// install has every server take the state that was written to spool, at an index above savedIndex, which it returns.
+func (s *Server) install(ctx context.Context, log consensus.Exclusive, spool *os.File, savedIndex uint64) (uint64, error) {
 	written, err := spool.Stat()
+	if err != nil {
+		return 0, err
+	}
+	index := max(s.consensus.LastIndex(), savedIndex, s.store.Read().AnnouncedRestore()) + restoreGap*s.consensus.CurrentTerm()
+	if _, _, err := state.Commit(ctx, log, state.AnnounceRestore{Index: index}); err != nil {
+		return 0, err
+	}
+	marked, size := state.MarkRestored(spool, written.Size(), index)
+	if err := log.Install(marked, size, index); err != nil {
+		return 0, fmt.Errorf("%w: %w", errUndecided, err)
+	}
+	return index, nil
+}
+
+// undoLostRestore is for a new leader that an announced restore has not reached. Another server
+// may have taken it, and Raft cannot bring that one back. So all are given this server's state.
+func (s *Server) undoLostRestore(ctx context.Context) error {
+	if s.store.Read().AnnouncedRestore() == 0 {
+		return nil
+	}
+	s.logger.Warn("a restore was broken off; every server goes on from the state before it")
+	spool, err := s.newSpool()
 	if err != nil {
 		return err
 	}
-	marked, size := state.MarkRestored(spool, written.Size(), index)
-	return s.consensus.Restore(&raft.SnapshotMeta{Version: raft.SnapshotVersionMax, Index: index, Size: size}, marked, restoreTimeout)
+	defer spool.Close()
+	return s.consensus.Exclusively(ctx, func(log consensus.Exclusive) error {
+		if err := s.store.Read().Save(spool); err != nil {
+			return err
+		}
+		_, err := s.install(ctx, log, spool, 0)
+		return err
+	})
 }
+
+var errUndecided = errors.New("failed to restore from snapshot, which may yet take effect")
 
 func restoreRefused(cause error) error {
 	return fmt.Errorf("failed to restore from snapshot, and nothing was changed: %w", cause)

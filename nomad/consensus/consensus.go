@@ -11,6 +11,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/drover-sched/drover/internal/op"
 	"github.com/drover-sched/drover/nomad/state"
@@ -61,6 +62,7 @@ type Node struct {
 	storage   *storage
 	streams   *streamLayer
 	transport *announcer
+	writes    *semaphore.Weighted // see Exclusively
 	elections chan raft.Observation
 	started   chan struct{} // closed once Raft is set
 	closing   chan struct{}
@@ -75,7 +77,7 @@ func Open(config Config) (*Node, error) {
 	n := &Node{
 		ID: storage.id, store: config.Store, storage: storage,
 		streams: newStreamLayer(string(config.Address), config.Dial), elections: make(chan raft.Observation, 1),
-		started: make(chan struct{}), closing: make(chan struct{}),
+		writes: semaphore.NewWeighted(allWrites), started: make(chan struct{}), closing: make(chan struct{}),
 	}
 	addresses := &directory{self: raft.Server{ID: n.ID, Address: config.Address}, locate: config.Locate}
 	n.transport = &announcer{
@@ -150,9 +152,14 @@ func (n *Node) Serve(ctx context.Context, conn net.Conn) { n.streams.serve(ctx, 
 
 // Append implements state.Log. After op.ErrNoLeader nothing was written; after any other error, it may have been.
 func (n *Node) Append(ctx context.Context, entry []byte) (state.Outcome, error) {
-	if ctx.Err() != nil {
+	if err := n.writes.Acquire(ctx, 1); err != nil {
 		return state.Outcome{}, context.Cause(ctx)
 	}
+	defer n.writes.Release(1)
+	return n.append(entry)
+}
+
+func (n *Node) append(entry []byte) (state.Outcome, error) {
 	future := n.Apply(entry, enqueueTimeout)
 	if err := n.await(future); err != nil {
 		return state.Outcome{}, err

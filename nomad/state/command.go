@@ -24,6 +24,7 @@ const Format = 1
 var kinds = []kind{
 	kindOf[InitCluster]("cluster.init"),
 	kindOf[KeepVersions]("cluster.keep_versions"),
+	kindOf[AnnounceRestore]("cluster.announce_restore"),
 	kindOf[SetAutopilot]("autopilot.set"),
 
 	kindOf[RegisterJob]("job.register"),

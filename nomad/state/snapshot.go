@@ -2,8 +2,6 @@ package state
 
 import (
 	"bufio"
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -70,24 +68,6 @@ func LoadSnapshot(r io.Reader) (*Reader, error) {
 		return nil, err
 	}
 	return loaded.Read(), nil
-}
-
-// MarkRestored appends to a saved state the RestoreIndex that it is to have, and returns the new size.
-// Being part of the snapshot, the mark reaches every server in the same step as the state.
-func MarkRestored(saved io.ReaderAt, size int64, index uint64) (io.Reader, int64) {
-	mark := binary.BigEndian.AppendUint64(nil, index)
-	return io.MultiReader(io.NewSectionReader(saved, 0, size), bytes.NewReader(mark)), size + int64(len(mark))
-}
-
-func (tx *Txn) loadRestoreMark(rest io.Reader) error {
-	var index uint64
-	if err := binary.Read(rest, binary.BigEndian, &index); errors.Is(err, io.EOF) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	watermarkTable.put(tx, &watermark{Index: index, Tables: tx.watermark().Tables, Restored: index})
-	return nil
 }
 
 // loadStore reads the tables into a new store, and leaves what follows them to finish.

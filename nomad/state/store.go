@@ -102,9 +102,10 @@ func (r *Reader) Unwatched() *Reader { return &Reader{view: r.view} }
 
 // watermark is the one row that says how far the state has got.
 type watermark struct {
-	Index    uint64            // of the last entry that changed anything
-	Tables   map[string]uint64 // the same for each table
-	Restored uint64            `codec:",omitempty"` // the index at which an operator last restored a snapshot
+	Index     uint64            // of the last entry that changed anything
+	Tables    map[string]uint64 // the same for each table
+	Restored  uint64            `codec:",omitempty"` // the index at which a snapshot was last restored
+	Announced uint64            `codec:",omitempty"` // the index of a restore that is yet to come
 }
 
 var watermarkTable = newTable("watermark", func(*watermark) key { return onlyRow })
@@ -119,9 +120,6 @@ func (r *Reader) watermark() *watermark {
 // Index returns the index of the last entry that changed the state.
 func (r *Reader) Index() uint64 { return r.watermark().Index }
 
-// RestoreIndex returns the index at which an operator last restored a snapshot, or 0. Restored rows keep their own, lower indexes.
-func (r *Reader) RestoreIndex() uint64 { return r.watermark().Restored }
-
 // IndexOfReads returns the index of the last change to any table that this Reader, from Watch, has read.
 func (r *Reader) IndexOfReads() uint64 {
 	var index uint64
@@ -134,7 +132,7 @@ func (r *Reader) IndexOfReads() uint64 {
 
 // advance records that the transaction wrote its tables.
 func (tx *Txn) advance() {
-	next := &watermark{Index: tx.index, Tables: map[string]uint64{}, Restored: tx.RestoreIndex()}
+	next := &watermark{Index: tx.index, Tables: map[string]uint64{}, Restored: tx.RestoreIndex(), Announced: tx.AnnouncedRestore()}
 	maps.Copy(next.Tables, tx.watermark().Tables)
 	for name := range tx.tablesWritten {
 		next.Tables[name] = tx.index
