@@ -133,6 +133,8 @@ func (h *handler) fail(r *request, err error) {
 	}
 	if status == http.StatusTooManyRequests {
 		r.out.Header().Set("Retry-After", strconv.Itoa(int(op.RetryAfter.Seconds())))
+		// Open connections of refused callers would hold the very memory that they wait for.
+		r.out.Header().Set("Connection", "close")
 	}
 	r.writeError(status, message)
 }

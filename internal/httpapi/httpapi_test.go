@@ -117,6 +117,7 @@ func TestABusyLeaderSaysWhenToReturn(t *testing.T) {
 	w := f.do("PUT /v1/job/a/dispatch {}")
 	must.Eq(t, http.StatusTooManyRequests, w.Code)
 	must.Eq(t, "1", w.Header().Get("Retry-After"))
+	must.Eq(t, "close", w.Header().Get("Connection"))
 	must.Eq(t, "too busy, try again later: a cause", w.Body.String())
 }
 

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"runtime"
 	"runtime/debug"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -111,6 +112,35 @@ func TestProcessMemoryFollowsTheRuntime(t *testing.T) {
 	runtime.GC()
 	must.True(t, ProcessMemory().short())
 	runtime.KeepAlive(held)
+}
+
+//go:noinline
+func growStack(frames int) byte {
+	var frame [1 << 10]byte
+	if frames > 0 {
+		frame[frames%len(frame)] = growStack(frames - 1)
+	}
+	return frame[0]
+}
+
+// A waiting call keeps the stack that it needed at its deepest, and a storm of them may come between two collections.
+func TestProcessMemoryCountsTheStacksOfWaitingCalls(t *testing.T) {
+	const calls, kibEach = 500, 32
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	runtime.GC()
+	before := ProcessMemory().Live
+	var grown, waiting sync.WaitGroup
+	t.Cleanup(waiting.Wait)
+	for range calls {
+		grown.Add(1)
+		waiting.Go(func() {
+			growStack(kibEach)
+			grown.Done()
+			<-t.Context().Done()
+		})
+	}
+	grown.Wait()
+	must.Greater(t, before+calls*kibEach<<10, ProcessMemory().Live)
 }
 
 func TestNewsIsPacedOnlyBeyondABurst(t *testing.T) {
