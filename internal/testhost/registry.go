@@ -3,6 +3,7 @@ package testhost
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"net/http"
@@ -11,7 +12,9 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/shoenig/test/must"
 )
@@ -26,8 +29,8 @@ const (
 type Registry struct {
 	// Address begins the names of its images.
 	Address string
-	// Abandoned gets a value, if it has room, whenever an engine gives up on a stalled layer.
-	Abandoned chan struct{}
+	// Abandoned is set once an engine has given up on a stalled layer.
+	Abandoned atomic.Bool
 }
 
 // RegistryOptions make a Registry harder to pull from.
@@ -41,7 +44,7 @@ type RegistryOptions struct {
 // StartRegistry starts a registry, which the test's end stops.
 func StartRegistry(t testing.TB, options RegistryOptions) *Registry {
 	t.Helper()
-	r := &Registry{Abandoned: make(chan struct{}, 1)}
+	r := &Registry{}
 	server := httptest.NewUnstartedServer(nil)
 	r.Address = server.Listener.Addr().String()
 
@@ -75,12 +78,8 @@ func StartRegistry(t testing.TB, options RegistryOptions) *Registry {
 		case !known:
 			http.Error(w, `{"errors":[{"code":"MANIFEST_UNKNOWN","message":"manifest unknown"}]}`, http.StatusNotFound)
 		case options.Stalled && name == layerName:
-			_, _ = w.Write(content[:len(content)/2])
-			<-request.Context().Done()
-			select {
-			case r.Abandoned <- struct{}{}:
-			default:
-			}
+			stall(request.Context(), w, content)
+			r.Abandoned.Store(true)
 		default:
 			w.Header().Set("Content-Length", strconv.Itoa(len(content)))
 			_, _ = w.Write(content)
@@ -92,6 +91,21 @@ func StartRegistry(t testing.TB, options RegistryOptions) *Registry {
 		server.Close()
 	})
 	return r
+}
+
+// stall sends half of content, and then too little to count as progress, until ctx ends.
+// Silence would not do: an engine gives up a download only when its next bytes arrive.
+func stall(ctx context.Context, w http.ResponseWriter, content []byte) {
+	sent, _ := w.Write(content[:len(content)/2])
+	for drip := time.Tick(50 * time.Millisecond); ; sent++ {
+		select {
+		case <-drip:
+			_, _ = w.Write(content[sent : sent+1])
+			_ = http.NewResponseController(w).Flush()
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 func digest(content []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(content)) }

@@ -68,7 +68,7 @@ func (r rig) slowPull(t *testing.T) {
 			callOff()
 		}
 	}), context.Canceled)
-	<-registry.Abandoned
+	drivertest.Eventually(t, registry.Abandoned.Load)
 
 	_, err := fetch(t, r.task(t, "true", image+`, "image_pull_timeout": "300ms"`))
 	must.ErrorContains(t, err, "timeout of 300ms")
