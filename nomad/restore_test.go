@@ -2,9 +2,11 @@ package nomad
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"slices"
 	"sync"
 	"testing"
@@ -127,6 +129,33 @@ func TestALeaderThatWasLostDuringARestoreReturnsToTheOthersState(t *testing.T) {
 	back := startOne(t, config)
 	awaitNamespaces(t, append(others, back), map[string]bool{"saved": true, "later": true, "meanwhile": true})
 	must.Zero(t, back.store.Read().AnnouncedRestore())
+}
+
+func TestALeaderThatCannotUndoARestoreLeadsAndLeavesItToTheNext(t *testing.T) {
+	t.Parallel()
+	board, lost, others := breakOffRestore(t)
+	must.NoError(t, lost.Shutdown())
+	for _, s := range others { // the open log goes on working, and no new file can be made
+		must.NoError(t, os.Rename(s.config.DataDir, s.config.DataDir+".away"))
+	}
+	board.setDown(false)
+	addNamespace(t, others, "meanwhile")
+	first := awaitLeader(t, others)
+	must.Positive(t, first.store.Read().AnnouncedRestore())
+
+	for _, s := range others {
+		must.NoError(t, os.Rename(s.config.DataDir+".away", s.config.DataDir))
+	}
+	board.setDown(true)
+	waitUntil(t, func() error {
+		if _, err := first.currentTerm(); err == nil {
+			return errors.New("it still leads")
+		}
+		return nil
+	})
+	board.setDown(false)
+	must.Zero(t, awaitLeader(t, others).store.Read().AnnouncedRestore())
+	awaitNamespaces(t, others, map[string]bool{"saved": true, "later": true, "meanwhile": true})
 }
 
 func TestALeaderThatIsElectedAgainFinishesItsRestore(t *testing.T) {
