@@ -43,7 +43,7 @@ func (r *round) checkReconnection() bool {
 func (r *round) checkRest() bool {
 	began := time.Now()
 	ok := r.insist(r.checkConverged) && r.insist(r.checkReceipts) &&
-		r.within(restTime, promise.Durable, r.checkReplicas) &&
+		r.within(restTime, promise.Durable, r.checkReplicas) && r.insist(r.checkReplicasAgree) &&
 		r.within(restTime, promise.TemplateSeen, r.checkLoaded)
 	if ok {
 		r.tell("the cluster has converged after %v more", time.Since(began).Round(10*time.Millisecond))
@@ -58,6 +58,26 @@ func (r *round) checkReplicas() error {
 			return err
 		} else if path != "" {
 			return fmt.Errorf("%s lacks the variable %s", m, path)
+		}
+	}
+	return nil
+}
+
+// checkReplicasAgree wants the servers' own copies to have the same jobs, evaluations and allocations, last changed by the same entries.
+func (w *world) checkReplicasAgree() error {
+	type row struct {
+		ID          string
+		ModifyIndex uint64
+	}
+	for _, path := range []string{"/v1/jobs", "/v1/evaluations", "/v1/allocations"} {
+		lists := make([][]row, len(w.servers))
+		for i, m := range w.servers {
+			if _, err := m.api.Raw().Query(path, &lists[i], &api.QueryOptions{AllowStale: true}); err != nil {
+				return err
+			}
+			if !slices.Equal(lists[0], lists[i]) {
+				return fmt.Errorf("%s and %s differ in %s", w.servers[0], m, path)
+			}
 		}
 	}
 	return nil

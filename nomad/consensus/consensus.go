@@ -122,10 +122,12 @@ func (n *Node) start(config Config) error {
 	machine := &machine{store: config.Store, logger: config.Logger, onCommit: n.transport.commit}
 	machine.onSaved = func(took time.Duration) error { return n.restAfterSnapshot(took, config.Tuning.SnapshotInterval) }
 	stable := patientStore{StableStore: disk.stable, closing: n.closing, logger: config.Logger}
-	if n.Raft, err = raft.NewRaft(settings, machine, disk.logs, stable, disk.snapshots, n.transport); err != nil {
+	in := inbox{announcer: n.transport, node: n, calls: make(chan raft.RPC), recent: settings.HeartbeatTimeout / 2}
+	if n.Raft, err = raft.NewRaft(settings, machine, disk.logs, stable, disk.snapshots, in); err != nil {
 		return err
 	}
 	close(n.started)
+	go in.run()
 	n.RegisterObserver(raft.NewObserver(n.elections, false, func(o *raft.Observation) bool {
 		_, isElection := o.Data.(raft.LeaderObservation)
 		return isElection
