@@ -20,7 +20,8 @@ func TestTheInstallScriptFollowsAChannel(t *testing.T) {
 		s.refuses(install, step)
 		must.Eq(t, "", s.run("ls -A bin"))
 	}
-	s.run("touch data/server/drover-format data/server/serf; rm -rf data/client")
+	s.useDataOf("conf", "server/raft/raft.db")
+	s.run("touch data/server/drover-format data/server/serf")
 	s.run(install)
 	s.mustBe(binary, "0.1.0")
 	a, alloc := runsAJob(t, s.path("bin/any name"))
